@@ -53,7 +53,7 @@ impl Device {
     }
 
     pub(crate) fn save(&mut self, id: u64, command: Command, now: Time) {
-        let intent = self.store.save(IntentId(id), command, now).unwrap();
+        let intent = self.store.save(IntentId(id), command, now, true).unwrap();
         if let Command::Post { .. } | Command::NewThread { .. } = intent.command {
             self.wrote.push((intent.thread().unwrap(), id));
         }

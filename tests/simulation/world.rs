@@ -30,6 +30,9 @@ pub(crate) struct Sim {
     node_link: Option<Wire<FromNode, ToNode>>,
     node_batch: Option<(Batch, bool)>,
     plans: Vec<(SessionId, RunId)>,
+    boot: u64,
+    /// What the node has committed and not synced, which a power cut loses.
+    unsynced: Vec<Batch>,
 }
 
 impl Sim {
@@ -49,10 +52,12 @@ impl Sim {
             intents: 0,
             limits,
             committing: None,
-            node: Some(open_node(disk(), limits, now)),
+            node: Some(open_node(disk(), 0, limits, now)),
             node_link: None,
             node_batch: None,
             plans: Vec::new(),
+            boot: 0,
+            unsynced: Vec::new(),
         };
         sim.settle();
         sim
@@ -162,7 +167,11 @@ impl Sim {
     }
 
     fn crash_node(&mut self) {
-        self.node = Some(open_node(self.node.take().unwrap().into_store(), self.limits, self.now));
+        let mut disk = self.node.take().unwrap().into_store();
+        let power_cut = self.rng.bool();
+        self.boot += u64::from(power_cut);
+        self.unsynced.drain(..).filter(|_| !power_cut).for_each(|batch| disk.commit(&batch).unwrap());
+        self.node = Some(open_node(disk, self.boot, self.limits, self.now));
         self.node_batch = None;
         self.plans.clear();
         self.runtimes.processes.clear();
@@ -219,8 +228,12 @@ impl Sim {
                     node.wrote(Err("The disk is full.".into()), now)
                 }
                 Some((batch, false)) => {
-                    node.store().commit(&batch).unwrap();
-                    self.node_batch = Some((batch, true));
+                    let synced = !batch.unsynced;
+                    self.unsynced.push(batch);
+                    if synced {
+                        self.unsynced.drain(..).for_each(|batch| node.store().commit(&batch).unwrap());
+                    }
+                    self.node_batch = Some((Batch::default(), true));
                 }
                 Some((_, true)) => node.wrote(Ok(()), now),
             },
@@ -283,8 +296,8 @@ fn some<T>(queue: &mut std::collections::VecDeque<T>, rng: &mut Rng) -> impl Ite
     queue.drain(..count).collect::<Vec<_>>().into_iter()
 }
 
-fn open_node(disk: Store, limits: RunLimits, now: Time) -> Node {
-    let (mut node, dir) = (Node::open(disk, now).unwrap(), "/shop".to_owned());
+fn open_node(disk: Store, boot: u64, limits: RunLimits, now: Time) -> Node {
+    let (mut node, dir) = (Node::open(disk, boot, now).unwrap(), "/shop".to_owned());
     let agents = vec![AgentInfo { handle: "fixer".into(), dir: Some(dir.clone()), ..AgentInfo::default() }];
     let projects = vec![ProjectInfo { path: dir, ..ProjectInfo::default() }];
     node.offer(Inventory { projects, agents, limits, ..Inventory::default() }, now);

@@ -47,6 +47,8 @@ struct NodeLink {
     machine: MachineId,
     /// The number of the last order sent.
     sent: u64,
+    /// The number of the last order that was owed before this link.
+    backlog: u64,
     /// The number of the last event heard.
     heard: u64,
     /// The Stops that were sent before they could be committed.
@@ -131,6 +133,7 @@ impl Board {
                     NodeLink {
                         machine,
                         sent: 0,
+                        backlog: self.ledger.owed.keys().next_back().copied().unwrap_or(0),
                         heard,
                         early: BTreeSet::new(),
                         questions: Vec::new(),
@@ -234,10 +237,15 @@ impl Board {
         out.append(&mut node.questions);
         for (&number, owed) in self.ledger.owed.range(node.sent + 1..).take_while(|(_, owed)| owed.after <= commits) {
             node.sent = number;
-            out.extend((owed.machine == node.machine).then(|| ToNode::Order { order: owed.order.clone() }));
+            let again = number <= node.backlog;
+            out.extend((owed.machine == node.machine).then(|| ToNode::Order { order: owed.order.clone(), again }));
         }
         let stops = self.ledger.stops_in_spite_of_the_disk(node.machine, node.sent).into_iter();
-        out.extend(stops.filter(|stop| node.early.insert(stop.id)).map(|stop| ToNode::Order { order: stop.clone() }));
+        out.extend(
+            stops
+                .filter(|stop| node.early.insert(stop.id))
+                .map(|stop| ToNode::Order { order: stop.clone(), again: true }),
+        );
         Ok(out)
     }
 

@@ -1,12 +1,17 @@
 //! Putting commands in a board's outbox, and learning what became of them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use reins_link::{now, random};
 use reins_model::*;
-use reins_view::Problem;
+use reins_view::{Path, Problem};
+use tokio::time::timeout;
 
 use crate::Client;
+
+/// How long a board that is near has to commit an intent, before the device waits for its own disk as well.
+const HEAD_START: Duration = Duration::from_millis(10);
 
 /// How far an intent has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,18 +22,27 @@ pub enum Receipt {
 }
 
 impl Client {
-    /// Returns once the command is on this device's disk.
+    /// Returns once the command is on this device's disk, or on the board's.
     pub async fn submit(&self, board: BoardId, command: Command) -> Result<IntentId, Problem> {
         command.check().map_err(Problem::new)?;
         let id = IntentId(u64::from_le_bytes(random()));
+        let near = self.read(|world| world.board(board).is_some_and(|it| it.is_live() && it.path == Path::Direct));
         let save = self.on_disk(board, move |client, store| {
             let skew = client.lock().boards.get(&board).map_or(0, |board| board.replica.known.skew);
-            store.save(id, command, now() + skew)?;
+            store.save(id, command, now() + skew, !near)?;
             let outbox = store.outbox()?;
             client.change_board(board, |board| board.replica.reload(outbox));
-            Ok(id)
+            Ok(())
         });
-        save.await
+        save.await?;
+        let on_host = self.wait(|state| {
+            state.boards.get(&board)?.replica.known.outbox.iter().all(|saved| saved.intent.id != id).then_some(())
+        });
+        if near && timeout(HEAD_START, on_host).await.is_err() {
+            // It is in the outbox and will go, so to fail now would have the person send it twice.
+            _ = self.on_disk(board, move |_, store| store.sync(id)).await.inspect_err(|it| tracing::warn!("{it}"));
+        }
+        Ok(id)
     }
 
     /// Waits briefly for the board to settle an intent. A refusal is an error, and is then no longer in the outbox.

@@ -234,6 +234,8 @@ pub enum FromNode {
 pub enum ToNode {
     Order {
         order: Order,
+        /// It was owed before this link, and so may have been sent on another.
+        again: bool,
     },
     Ask {
         id: u64,

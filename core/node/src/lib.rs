@@ -9,6 +9,7 @@ pub mod tools;
 pub mod vault;
 
 mod awake;
+mod boot;
 mod changes;
 mod claim;
 mod extensions;

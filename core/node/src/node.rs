@@ -7,6 +7,7 @@ use reins_model::*;
 use reins_runtimes::{Input, Output};
 use reins_store::{Batch, Store, StoreError};
 
+use crate::boot::Boot;
 use crate::settings::Plan;
 use crate::slot::{Out, Slot};
 use crate::spool::{Spool, Written};
@@ -19,6 +20,9 @@ pub struct Node {
     /// Read here. Batches are written through another connection.
     store: Store,
     spool: Spool,
+    boot: Boot,
+    /// Every order that an earlier life may have had has been heard.
+    past_backlog: bool,
     slots: BTreeMap<SessionId, Slot>,
     sessions_by_tag: BTreeMap<u64, SessionId>,
     out: Out,
@@ -32,7 +36,7 @@ pub struct Node {
     line: VecDeque<SessionId>,
     replies: Vec<FromNode>,
     inventory: Option<Inventory>,
-    writing: Option<(BTreeSet<OrderId>, Written)>,
+    writing: Option<Writing>,
     no_write_before: Time,
 }
 
@@ -81,9 +85,19 @@ pub enum Effect {
     },
 }
 
+/// What the batch that is being committed holds.
+struct Writing {
+    starts: BTreeSet<OrderId>,
+    events: Written,
+    notes_boot: bool,
+}
+
 #[derive(PartialEq)]
 enum Stage {
-    Unrecorded,
+    /// If it is `doubted`, a power cut may have undone its record, so it is taken to be done.
+    Unrecorded {
+        doubted: bool,
+    },
     Ready,
     /// A Start that an earlier life of this node took.
     Done,
@@ -91,8 +105,11 @@ enum Stage {
 }
 
 impl Node {
-    pub fn open(mut store: Store, now: Time) -> Result<Node, StoreError> {
+    /// `boot` differs after each start of the machine.
+    pub fn open(mut store: Store, boot: u64, now: Time) -> Result<Node, StoreError> {
         Ok(Node {
+            boot: Boot::open(&store, boot)?,
+            past_backlog: false,
             spool: Spool::open(&mut store, now)?,
             store,
             slots: BTreeMap::new(),
@@ -141,10 +158,11 @@ impl Node {
                 self.spool.commit(number);
                 self.seen.retain(|_, took| took.is_none_or(|took| took > number));
             }
-            ToNode::Order { order } if !self.seen.contains_key(&order.id) => {
+            ToNode::Order { order, again } if !self.seen.contains_key(&order.id) => {
+                self.past_backlog |= !again;
                 let stage = match order.task {
                     Task::Start { .. } if self.store.done(order.id.0)?.is_some() => Stage::Done,
-                    Task::Start { .. } => Stage::Unrecorded,
+                    Task::Start { .. } => Stage::Unrecorded { doubted: again && self.boot.may_have_lost_writes() },
                     _ => Stage::Ready,
                 };
                 self.seen.insert(order.id, None);
@@ -224,18 +242,31 @@ impl Node {
         let starts: BTreeSet<OrderId> = self.unrecorded().collect();
         let mut batch = Batch::default();
         batch.done.extend(starts.iter().map(|order| (order.0, None)));
-        self.writing = Some((starts, self.spool.fill(&mut batch)));
+        batch.unsynced = self.boot.is_noted() && self.spool.due().is_none_or(|due| now < due);
+        let events = if batch.unsynced { Written::default() } else { self.spool.fill(&mut batch) };
+        let notes_boot = self.past_backlog && !self.boot.is_noted();
+        if notes_boot {
+            self.boot.note(&mut batch);
+        }
+        self.writing = Some(Writing { starts, events, notes_boot });
         Some(batch)
     }
 
     pub fn wrote(&mut self, result: Result<(), String>, now: Time) {
-        let Some((starts, written)) = self.writing.take() else { return };
+        let Some(Writing { starts, events, notes_boot }) = self.writing.take() else { return };
+        if result.is_ok() && notes_boot {
+            self.boot.noted();
+        }
         match result {
-            Ok(()) => self.spool.wrote(&written),
+            Ok(()) => self.spool.wrote(&events),
             Err(_) => self.no_write_before = now + RETRY_MS,
         }
         for (_, stage) in self.inbox.iter_mut().filter(|(order, _)| starts.contains(&order.id)) {
-            *stage = result.clone().map_or_else(Stage::Unwritable, |()| Stage::Ready);
+            *stage = match &result {
+                _ if *stage == (Stage::Unrecorded { doubted: true }) => Stage::Done,
+                Ok(()) => Stage::Ready,
+                Err(why) => Stage::Unwritable(why.clone()),
+            };
         }
         self.take_orders(now);
     }
@@ -258,11 +289,12 @@ impl Node {
     pub fn last_batch(&self) -> Batch {
         let mut batch = Batch::default();
         self.spool.fill(&mut batch);
+        self.boot.close(&mut batch);
         batch
     }
 
     fn unrecorded(&self) -> impl Iterator<Item = OrderId> {
-        self.inbox.iter().filter(|(_, stage)| *stage == Stage::Unrecorded).map(|(order, _)| order.id)
+        self.inbox.iter().filter(|(_, stage)| matches!(stage, Stage::Unrecorded { .. })).map(|(order, _)| order.id)
     }
 
     fn write_due(&self) -> Option<Time> {
@@ -271,7 +303,8 @@ impl Node {
     }
 
     fn take_orders(&mut self, now: Time) {
-        while let Some((Order { id, task }, stage)) = self.inbox.pop_front_if(|(_, stage)| *stage != Stage::Unrecorded)
+        while let Some((Order { id, task }, stage)) =
+            self.inbox.pop_front_if(|(_, stage)| !matches!(stage, Stage::Unrecorded { .. }))
         {
             if !matches!(task, Task::Stop { .. } | Task::Configure { .. } | Task::Import { .. }) {
                 self.say(Event::Took { order: id }, now);

@@ -6,7 +6,9 @@ use std::time::Duration;
 use reins_link::Home;
 use reins_model::*;
 
-use crate::settings::Plan;
+use crate::clis::Clis;
+use crate::settings::{Loaded, Plan};
+use crate::tools::Kit;
 use crate::{changes, claim};
 
 /// How long `reins open` has to close its terminal interface.
@@ -46,6 +48,16 @@ impl Wanted {
             changes: wake.inheritance.as_ref().is_some_and(|inheritance| inheritance.origin.handover),
         }
     }
+}
+
+/// What the settings make of a wake.
+pub(crate) fn plan(loaded: &Loaded, wanted: &Wanted, clis: &Clis, kit: &Kit) -> Result<Prepared, String> {
+    let mut plan = loaded.plan(&wanted.handle, wanted.project.as_deref(), clis)?;
+    plan.tools = kit.fingerprint(&plan.handle);
+    let behaviors = kit.behaviors(&plan.behaviors)?;
+    let allowed = loaded.settings.as_ref().is_some_and(|settings| settings.allow_project_keys.contains(&plan.handle));
+    let billed = if allowed { None } else { reins_runtimes::billed_key(plan.runtime, &plan.dir) };
+    Ok(Prepared { plan, billed, behaviors, ..Prepared::default() })
 }
 
 /// The error is how the run ends without having begun.

@@ -73,7 +73,9 @@ impl Runner {
         let folder = config.home.data.join("node");
         reins_link::private_folder(&folder)?;
         let path = folder.join(format!("{}.db", config.board));
-        let (node, disk) = (Node::open(Store::open(&path)?, now())?, Store::open(&path)?);
+        // A boot that cannot be told from the last is taken to be a new one.
+        let boot = sysinfo::System::boot_time().unwrap_or_else(|_| u64::from_le_bytes(reins_link::random()));
+        let (node, disk) = (Node::open(Store::open(&path)?, boot, now())?, Store::open(&path)?);
         reins_runtimes::sweep(&format!("{}:", config.machine)).await;
         _ = std::fs::remove_dir_all(folder.join("runs"));
         let (called, calls) = mpsc::channel(16);
@@ -225,8 +227,9 @@ impl Runner {
                 self.path = path;
                 self.node.offer(inventory, now());
             }
-            Finding::Planned { session, run, wanted, plan } => {
-                let (home, path) = (self.config.home.clone(), self.path.clone());
+            Finding::Planned { session, run, wanted, plan, path } => {
+                self.path.clone_from(&path);
+                let home = self.config.home.clone();
                 self.looking.spawn(async move {
                     match (run, *plan) {
                         (Some(run), Ok(prepared)) => Looked::Prepared(

@@ -15,9 +15,9 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::spawn_blocking;
 
 use crate::clis::Clis;
-use crate::settings::{Loaded, SettingsFile};
+use crate::settings::SettingsFile;
 use crate::tools::{Kit, Lookout};
-use crate::{Prepared, Wanted, claim};
+use crate::{Prepared, Wanted, claim, prepare};
 
 /// An installer writes many files.
 const INSTALL: Duration = Duration::from_millis(300);
@@ -55,6 +55,7 @@ pub(crate) enum Finding {
         run: Option<RunId>,
         wanted: Wanted,
         plan: Box<Result<Prepared, String>>,
+        path: OsString,
     },
     Clis {
         question: u64,
@@ -146,18 +147,21 @@ fn serve(request: Request, home: &Home, clis: &Clis, lookout: &Lookout, sure: bo
         _ => None,
     };
     let loaded = settings.load();
-    let mut inventory = loaded.inventory(clis);
-    inventory.in_terminal = claim::claims(home).into_iter().map(|claimed| claimed.conversation).collect();
-    inventory.toolkit = lookout.toolkit(!matches!(request, Request::Plan { .. }));
-    lookout.kit.check_behaviors(&loaded, &mut inventory);
     let last = match request {
-        Request::Plan { session, run, ref wanted } => match plan(&loaded, wanted, clis, &lookout.kit) {
-            Err(_) if !sure => return Err(request),
-            plan => Some(Finding::Planned { session, run, wanted: wanted.clone(), plan: Box::new(plan) }),
-        },
+        Request::Plan { session, run, ref wanted } => {
+            let plan = Box::new(prepare::plan(&loaded, wanted, clis, &lookout.kit));
+            let works = plan.is_ok();
+            let planned = Finding::Planned { session, run, wanted: wanted.clone(), plan, path: clis.path() };
+            match (works, sure) {
+                // A run waits for no inventory.
+                (true, _) => return Ok(vec![planned]),
+                (false, true) => Some(planned),
+                (false, false) => return Err(request),
+            }
+        }
         Request::Clis { question, project } => {
-            let plans =
-                inventory.agents.iter().filter_map(|agent| loaded.plan(&agent.handle, Some(&project), clis).ok());
+            let agents = loaded.inventory(clis).agents;
+            let plans = agents.iter().filter_map(|agent| loaded.plan(&agent.handle, Some(&project), clis).ok());
             let mut found: Vec<Cli> =
                 plans.filter(|plan| plan.dir == *project).map(|plan| plan.cli(clis.path())).collect();
             found.sort_by_key(|cli| cli.runtime);
@@ -171,14 +175,9 @@ fn serve(request: Request, home: &Home, clis: &Clis, lookout: &Lookout, sure: bo
         Request::Configure { errand, .. } => Some(Finding::Configured { errand, failure }),
         Request::Look { rang } => rang.map(Finding::Looked),
     };
+    let mut inventory = loaded.inventory(clis);
+    inventory.in_terminal = claim::claims(home).into_iter().map(|claimed| claimed.conversation).collect();
+    inventory.toolkit = lookout.toolkit();
+    lookout.kit.check_behaviors(&loaded, &mut inventory);
     Ok([Finding::Offer(inventory, clis.path())].into_iter().chain(last).collect())
-}
-
-fn plan(loaded: &Loaded, wanted: &Wanted, clis: &Clis, kit: &Kit) -> Result<Prepared, String> {
-    let mut plan = loaded.plan(&wanted.handle, wanted.project.as_deref(), clis)?;
-    plan.tools = kit.fingerprint(&plan.handle);
-    let behaviors = kit.behaviors(&plan.behaviors)?;
-    let allowed = loaded.settings.as_ref().is_some_and(|settings| settings.allow_project_keys.contains(&plan.handle));
-    let billed = if allowed { None } else { reins_runtimes::billed_key(plan.runtime, &plan.dir) };
-    Ok(Prepared { plan, billed, behaviors, ..Prepared::default() })
 }

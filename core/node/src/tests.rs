@@ -25,7 +25,7 @@ impl Bench {
     }
 
     fn within(max_ms: Option<u64>) -> Bench {
-        let node = Node::open(Store::in_memory().unwrap(), Time(1000)).unwrap();
+        let node = Node::open(Store::in_memory().unwrap(), 1, Time(1000)).unwrap();
         let mut bench = Bench { node, now: Time(1000), orders: 0, tag: 0, max_ms };
         bench.start(1, "ask");
         let [Effect::Launch { tag, .. }] = bench.node.effects()[..] else { panic!("nothing was launched") };
@@ -38,7 +38,9 @@ impl Bench {
 
     fn order(&mut self, task: Task) {
         self.orders += 1;
-        self.node.hear(ToNode::Order { order: Order { id: OrderId(self.orders), task } }, self.now).unwrap();
+        self.node
+            .hear(ToNode::Order { order: Order { id: OrderId(self.orders), task }, again: false }, self.now)
+            .unwrap();
         self.pass(0);
     }
 

@@ -24,6 +24,8 @@ pub struct Batch {
     pub wakes: BTreeSet<(SessionId, u64)>,
     pub queued: Vec<(u64, Vec<u8>)>,
     pub dequeued: Vec<RangeInclusive<u64>>,
+    /// It need only outlive this process: a power cut may undo it.
+    pub unsynced: bool,
 }
 
 impl Batch {
@@ -38,44 +40,66 @@ impl Batch {
 
 impl Store {
     pub fn commit(&mut self, batch: &Batch) -> Result<()> {
-        let db = self.db.transaction()?;
-        for (name, value) in &batch.meta {
-            put_meta(&db, name, value.as_deref())?;
+        self.transact(!batch.unsynced, |db| batch.write(db))
+    }
+
+    /// Commits one named value.
+    pub fn set<T: Serialize>(&mut self, name: &str, value: &T) -> Result<()> {
+        put_meta(&self.db, name, Some(&codec::encode(value)))
+    }
+
+    /// One transaction. Unless it is `synced`, a power cut before the next one that is may undo it.
+    pub(crate) fn transact<T>(&mut self, synced: bool, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let run = |db: &mut Connection| {
+            let db = db.transaction()?;
+            let value = write(&db)?;
+            db.commit()?;
+            Ok(value)
+        };
+        if synced {
+            return run(&mut self.db);
         }
-        if !batch.facts.is_empty() {
-            put_meta(&db, VERSION, Some(&codec::encode(&batch.version)))?;
+        self.db.pragma_update(None, "synchronous", "NORMAL")?;
+        let written = run(&mut self.db);
+        self.db.pragma_update(None, "synchronous", "FULL")?;
+        written
+    }
+}
+
+impl Batch {
+    fn write(&self, db: &Connection) -> Result<()> {
+        for (name, value) in &self.meta {
+            put_meta(db, name, value.as_deref())?;
         }
-        for (record, urgent) in &batch.facts {
-            put_fact(&db, record, batch.version, *urgent)?;
+        if !self.facts.is_empty() {
+            put_meta(db, VERSION, Some(&codec::encode(&self.version)))?;
         }
-        put_entries(&db, batch.entries.iter().map(|((thread, _), entry)| (*thread, entry)))?;
-        for ((thread, position), text) in &batch.outputs {
+        for (record, urgent) in &self.facts {
+            put_fact(db, record, self.version, *urgent)?;
+        }
+        put_entries(db, self.entries.iter().map(|((thread, _), entry)| (*thread, entry)))?;
+        for ((thread, position), text) in &self.outputs {
             db.prepare_cached("REPLACE INTO outputs VALUES (?, ?, ?)")?.execute(params![
                 key(*thread),
                 key(*position),
                 text
             ])?;
         }
-        for (id, refusal) in &batch.done {
+        for (id, refusal) in &self.done {
             db.prepare_cached("INSERT OR IGNORE INTO done VALUES (?, ?)")?
                 .execute(params![key(*id), refusal.as_ref().map(|refusal| &refusal.0)])?;
         }
-        for (session, cause) in &batch.wakes {
+        for (session, cause) in &self.wakes {
             db.prepare_cached("INSERT OR IGNORE INTO wakes VALUES (?, ?)")?.execute([key(*session), key(*cause)])?;
         }
-        for (number, body) in &batch.queued {
+        for (number, body) in &self.queued {
             db.prepare_cached("REPLACE INTO queue VALUES (?, ?)")?.execute(params![key(*number), body])?;
         }
-        for numbers in &batch.dequeued {
+        for numbers in &self.dequeued {
             db.prepare_cached("DELETE FROM queue WHERE number BETWEEN ? AND ?")?
                 .execute([key(*numbers.start()), key(*numbers.end())])?;
         }
-        Ok(db.commit()?)
-    }
-
-    /// Commits one named value.
-    pub fn set<T: Serialize>(&mut self, name: &str, value: &T) -> Result<()> {
-        put_meta(&self.db, name, Some(&codec::encode(value)))
+        Ok(())
     }
 }
 

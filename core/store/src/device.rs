@@ -11,6 +11,7 @@ use crate::read::meta;
 use crate::{Result, Store, key};
 
 const CURSOR: &str = "cursor";
+const SYNCED: &str = "synced";
 const WRITTEN: &str = "written";
 
 /// What a process has synced and not yet cached.
@@ -27,14 +28,21 @@ pub struct Cache {
 
 impl Store {
     /// Puts a command in the outbox, written at `now` or else just after the one before it.
-    pub fn save(&mut self, id: IntentId, command: Command, now: Time) -> Result<Intent> {
-        let db = self.db.transaction()?;
-        let written = meta::<Time>(&db, WRITTEN)?.map_or(now, |last| now.max(last + 1));
-        let intent = Intent { id, written, command };
-        put_meta(&db, WRITTEN, Some(&codec::encode(&written)))?;
-        db.execute("INSERT INTO outbox VALUES (?, ?, ?, NULL)", params![written.0, key(id), codec::encode(&intent)])?;
-        db.commit()?;
-        Ok(intent)
+    /// Unless it is `synced`, a power cut before [`Store::sync`] may undo that.
+    pub fn save(&mut self, id: IntentId, command: Command, now: Time, synced: bool) -> Result<Intent> {
+        self.transact(synced, |db| {
+            let written = meta::<Time>(db, WRITTEN)?.map_or(now, |last| now.max(last + 1));
+            let intent = Intent { id, written, command };
+            put_meta(db, WRITTEN, Some(&codec::encode(&written)))?;
+            let row = params![written.0, key(id), codec::encode(&intent)];
+            db.execute("INSERT INTO outbox VALUES (?, ?, ?, NULL)", row)?;
+            Ok(intent)
+        })
+    }
+
+    /// Makes everything so far safe from a power cut. SQLite syncs its whole log for any commit that changes a page.
+    pub fn sync(&mut self, after: IntentId) -> Result<()> {
+        self.set(SYNCED, &after)
     }
 
     /// In the order in which they were written.
@@ -50,7 +58,7 @@ impl Store {
 
     /// Takes intents out of the outbox, save those given a refusal, which are marked with it.
     pub fn settle(&mut self, settled: &BTreeMap<IntentId, Option<Refusal>>) -> Result<()> {
-        self.unsynced(|db| {
+        self.transact(false, |db| {
             for (id, refusal) in settled {
                 match refusal {
                     Some(why) => db.execute("UPDATE outbox SET refusal = ? WHERE id = ?", params![why.0, key(*id)])?,
@@ -67,7 +75,7 @@ impl Store {
 
     /// Writes `cache`, unless another process has got further. Returns whether the database is now as far as it is.
     pub fn cache(&mut self, cache: &Cache) -> Result<bool> {
-        self.unsynced(|db| {
+        self.transact(false, |db| {
             let Some(cursor) = cache.cursor else { return Ok(false) };
             let stored = meta::<Cursor>(db, CURSOR)?;
             match stored {
@@ -92,18 +100,6 @@ impl Store {
             Ok(true)
         })
     }
-
-    /// A transaction that a power cut may undo, for what the board can say again.
-    fn unsynced<T>(&mut self, write: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
-        self.db.pragma_update(None, "synchronous", "NORMAL")?;
-        let written = self.db.transaction().map_err(Into::into).and_then(|db| {
-            let value = write(&db)?;
-            db.commit()?;
-            Ok(value)
-        });
-        self.db.pragma_update(None, "synchronous", "FULL")?;
-        written
-    }
 }
 
 #[cfg(test)]
@@ -118,7 +114,7 @@ mod tests {
     fn intents_keep_their_order_when_the_clock_goes_back() {
         let mut store = Store::in_memory().unwrap();
         for (id, now) in [(3, 500), (1, 100), (2, 100)] {
-            store.save(IntentId(id), Command::Unknown, Time(now)).unwrap();
+            store.save(IntentId(id), Command::Unknown, Time(now), true).unwrap();
         }
         let saved: Vec<_> = store.outbox().unwrap().iter().map(|it| (it.intent.id.0, it.intent.written.0)).collect();
         assert_eq!(saved, [(3, 500), (1, 501), (2, 502)]);

@@ -22,11 +22,11 @@ pub struct Kit {
     home: Home,
 }
 
-/// Keeps a node's description of its kit, so that starting a run hashes no files.
+/// Describes a node's kit, and watches for that to change.
 pub(crate) struct Lookout {
     pub(crate) kit: Kit,
     changed: Arc<Notify>,
-    seen: Mutex<(Option<RecommendedWatcher>, Toolkit)>,
+    watch: Mutex<Option<RecommendedWatcher>>,
 }
 
 impl Kit {
@@ -123,16 +123,14 @@ impl Kit {
 
 impl Lookout {
     pub(crate) fn new(kit: Kit, changed: Arc<Notify>) -> Lookout {
-        Lookout { kit, changed, seen: Mutex::default() }
+        Lookout { kit, changed, watch: Mutex::default() }
     }
 
-    /// As last seen, unless `afresh`. A change to an extension's files after that notifies `changed`.
-    pub(crate) fn toolkit(&self, afresh: bool) -> Toolkit {
-        let (mut seen, changed) = (self.seen.lock().unwrap_or_else(PoisonError::into_inner), self.changed.clone());
-        if afresh {
-            *seen = (self.kit.extensions.watch(move || changed.notify_one()), self.kit.describe());
-        }
-        seen.1.clone()
+    /// A change to an extension's files after this notifies `changed`.
+    pub(crate) fn toolkit(&self) -> Toolkit {
+        let (mut watch, changed) = (self.watch.lock().unwrap_or_else(PoisonError::into_inner), self.changed.clone());
+        *watch = self.kit.extensions.watch(move || changed.notify_one());
+        self.kit.describe()
     }
 }
 
