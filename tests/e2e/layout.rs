@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::rig::{list, text};
 
 /// A crate may use those named, and all that they may.
-const ARROWS: [(&str, &[&str]); 16] = [
+const ARROWS: [(&str, &[&str]); 17] = [
     ("bindgen", &[]),
     ("reins", &["host", "web", "client"]),
     ("bindings", &["client"]),
@@ -13,7 +13,8 @@ const ARROWS: [(&str, &[&str]); 16] = [
     ("host", &["board", "node"]),
     ("client", &["view", "store", "link"]),
     ("board", &["view", "store", "link"]),
-    ("node", &["runtimes", "store", "link"]),
+    ("node", &["runtimes", "workspace", "store", "link"]),
+    ("workspace", &["rules"]),
     ("view", &["rules"]),
     ("store", &["rules"]),
     ("runtimes", &["rules"]),

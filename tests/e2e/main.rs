@@ -12,5 +12,6 @@ mod relay;
 mod rig;
 mod secrets;
 mod setting_up;
+mod telemetry;
 mod watching;
 mod wire;

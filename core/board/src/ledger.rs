@@ -177,6 +177,7 @@ impl Ledger {
             self.facts.put(fact);
         }
         self.pending.wakes.extend(decision.wakes);
+        self.pending.runs.extend(decision.finished);
         for write in decision.writes {
             match write {
                 Write::Append(thread, entry) => {

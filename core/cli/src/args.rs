@@ -89,6 +89,8 @@ pub(crate) enum Top {
     },
     #[command(flatten)]
     Desk(crate::desk::Desk),
+    #[command(flatten)]
+    Telemetry(crate::telemetry::Telemetry),
 }
 
 #[derive(Subcommand)]

@@ -12,6 +12,7 @@ mod serve;
 mod settings;
 mod show;
 mod status;
+mod telemetry;
 mod terminal;
 mod threads;
 mod web;
@@ -73,6 +74,9 @@ async fn run(cli: Cli) -> Result<()> {
         Top::Extensions { action: _, on } => secrets::extensions(&home, on, terminal).await,
         Top::Desk(command) => {
             with_client(&home, true, async |client| desk::run(client, &home, command, terminal).await).await
+        }
+        Top::Telemetry(command) => {
+            with_client(&home, true, async |client| telemetry::run(client, command, terminal).await).await
         }
         Top::Members(command) => {
             let needs_board = !matches!(command, Members::Connect { .. } | Members::Boards { .. });

@@ -33,8 +33,8 @@ struct Reader {
     due: Option<Time>,
     last_update: Option<Instant>,
     visible: bool,
-    /// The command with which it last marked its thread as read.
-    marked: Option<Command>,
+    /// How far it has marked its thread as read. A mark that is put back by hand stays until the thread is opened again.
+    marked: Option<Time>,
     closed: bool,
 }
 
@@ -151,11 +151,17 @@ impl Subscription {
             return None;
         }
         if let (Route::Thread(board, thread), true) = (self.route, reader.visible)
-            && let Some(read) = world.board(board).and_then(|board| board.mark_read(thread))
-            && reader.marked.replace(read.clone()).as_ref() != Some(&read)
+            && let Some(known) = world.board(board)
+            && let news = known.latest_news(thread)
+            && reader.marked != Some(news)
         {
-            let client = self.client.clone();
-            self.client.0.runtime.spawn(async move { client.submit(board, read).await });
+            let read = known.mark_read(thread);
+            // The cache may lack a mark that the first sync brings.
+            reader.marked = (read.is_some() || known.is_live()).then_some(news);
+            if let Some(read) = read {
+                let client = self.client.clone();
+                self.client.0.runtime.spawn(async move { client.submit(board, read).await });
+            }
         }
         let clock = Clock::new(now, state.zone.clone().unwrap_or_else(TimeZone::system));
         let update = reader.screen.update(&world, &clock);

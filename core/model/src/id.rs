@@ -56,6 +56,9 @@ ids! {
     RunId,
     SessionId,
     ThreadId,
+    /// That of the session that waits, or of the workflow.
+    WatchId,
+    WorkflowId,
 }
 
 /// The Ed25519 public key of a board, a node or a device.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{SettingValues, Toolkit, VaultEdit};
+use crate::{SettingValues, Toolkit, VaultEdit, WorkflowInfo};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inventory {
@@ -39,6 +39,14 @@ pub struct ProjectInfo {
     pub missing: bool,
     /// What the folder's own runtime settings would run or bill.
     pub cautions: Vec<String>,
+    /// It is in a git repository, and so can have worktrees.
+    pub repository: bool,
+    /// What `wake.toml` sets for it.
+    pub settings: SettingValues,
+    /// Agents may archive the helpers that they started, and helpers themselves, with no approval.
+    pub archive_helpers: bool,
+    /// The board moves these to facts of their own.
+    pub workflows: Vec<WorkflowInfo>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -206,6 +206,9 @@ pub enum Reply {
     TerminalSessions {
         found: Vec<TerminalSession>,
     },
+    Workflow {
+        file: WorkflowText,
+    },
     Refused {
         reason: Refusal,
     },
@@ -241,6 +244,15 @@ pub enum ToNode {
         id: u64,
         question: Question,
     },
+    /// All that it is to look out for, in place of what it was.
+    Watch {
+        watches: Vec<Watch>,
+    },
+    /// What came of an agent's call of a tool, once that is committed.
+    Result {
+        call: u64,
+        result: Result<String, Refusal>,
+    },
     /// Every event up to this number is on the board's disk.
     Committed {
         number: u64,
@@ -258,7 +270,13 @@ pub enum ToNode {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
     /// The conversations that were begun in a terminal, in a project's folder.
-    TerminalSessions { project: String },
+    TerminalSessions {
+        project: String,
+    },
+    Workflow {
+        project: String,
+        name: String,
+    },
     #[serde(other)]
     Unknown,
 }

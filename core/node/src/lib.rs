@@ -4,13 +4,17 @@
 
 pub mod clis;
 pub mod doorbell;
+pub mod emit;
+pub mod metrics;
 pub mod settings;
+pub mod streams;
 pub mod tools;
 pub mod vault;
+pub mod watcher;
+pub mod workflows;
 
 mod awake;
 mod boot;
-mod changes;
 mod claim;
 mod extensions;
 mod node;

@@ -170,7 +170,11 @@ impl Node {
                 self.take_orders(now);
             }
             ToNode::Ask { id, question } => self.out.effects.push(Effect::Answer { id, question }),
-            ToNode::Order { .. } | ToNode::Contact { .. } | ToNode::Unknown => {}
+            ToNode::Watch { .. }
+            | ToNode::Result { .. }
+            | ToNode::Order { .. }
+            | ToNode::Contact { .. }
+            | ToNode::Unknown => {}
         }
         Ok(())
     }

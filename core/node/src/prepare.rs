@@ -6,10 +6,10 @@ use std::time::Duration;
 use reins_link::Home;
 use reins_model::*;
 
+use crate::claim;
 use crate::clis::Clis;
 use crate::settings::{Loaded, Plan};
 use crate::tools::Kit;
-use crate::{changes, claim};
 
 /// How long `reins open` has to close its terminal interface.
 const CLOSING: Duration = Duration::from_secs(15);
@@ -84,7 +84,7 @@ pub(crate) async fn prepare(
         }
     }
     if wanted.changes {
-        prepared.changes = changes::uncommitted(dir, &path).await;
+        prepared.changes = reins_workspace::uncommitted(dir, &path).await;
     }
     Ok(Prepared { stale: wanted.takes_over, ..prepared })
 }

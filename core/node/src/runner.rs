@@ -176,7 +176,7 @@ impl Runner {
             Effect::Answer { id, question: Question::TerminalSessions { project } } => {
                 self.ask(Request::Clis { question: id, project })
             }
-            Effect::Answer { id, question: Question::Unknown } => {
+            Effect::Answer { id, question: Question::Unknown | Question::Workflow { .. } } => {
                 self.node.reply(
                     id,
                     Reply::Refused { reason: "That machine's Reins is too old for this. Update it.".into() },

@@ -15,6 +15,7 @@ pub struct Decision {
     pub directives: Vec<Directive>,
     /// Each session that is woken, with the id of the cause. A pair is only ever committed once.
     pub wakes: Vec<(SessionId, u64)>,
+    pub finished: Vec<FinishedRun>,
 }
 
 #[derive(Debug)]
@@ -105,6 +106,10 @@ impl<'a> Draft<'a> {
 
     pub(crate) fn order(&mut self, machine: MachineId, task: Task, carry: Option<Carry>) {
         self.decision.directives.push(Directive { machine, task, carry });
+    }
+
+    pub(crate) fn record(&mut self, run: FinishedRun) {
+        self.decision.finished.push(run);
     }
 
     pub(crate) fn wake(&mut self, session: SessionId, cause: u64) {

@@ -110,6 +110,17 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
         delivery.perhaps_handled |= sent && !finished && matches!(run.stage, Stage::Going { .. });
         draft.put(delivery);
     }
+    draft.record(FinishedRun {
+        id: run.id,
+        machine: session.machine,
+        thread: session.thread,
+        handle: session.handle.clone(),
+        started_at: run.started_at,
+        ended_at: draft.now,
+        working_ms: (draft.now - run.started_at).max(0).cast_unsigned(),
+        ending: ending.clone(),
+        usage: run.usage,
+    });
     // With no point, a fork would be of wherever the conversation has got to by then.
     let fork = session
         .conversation

@@ -20,6 +20,7 @@ pub struct Batch {
     pub version: u64,
     pub entries: BTreeMap<(ThreadId, Position), Entry>,
     pub outputs: BTreeMap<(ThreadId, Position), String>,
+    pub runs: Vec<FinishedRun>,
     pub done: BTreeMap<u64, Option<Refusal>>,
     pub wakes: BTreeSet<(SessionId, u64)>,
     pub queued: Vec<(u64, Vec<u8>)>,

@@ -38,6 +38,7 @@ pub struct Known {
     pub transcripts: BTreeMap<ThreadId, Transcript>,
     /// What screens have asked the board for.
     pub fetched: BTreeMap<Route, Fetched>,
+    pub readings: crate::telemetry::Readings,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -134,6 +135,11 @@ impl Known {
     pub fn is_unread(&self, session: &Session) -> bool {
         let reads = |command: &Command| matches!(*command, Command::MarkRead { thread, seen } if thread == session.thread && session.turned_at <= seen);
         session.unread && !self.pending().any(reads)
+    }
+
+    /// When there was last something in a thread to mark it as unread.
+    pub fn latest_news(&self, thread: ThreadId) -> Time {
+        self.facts.under::<Session>(thread).map(|session| session.turned_at).max().unwrap_or_default()
     }
 
     /// The command that clears a thread's unread marks, if it has any.

@@ -1,6 +1,6 @@
 //! A row: the one thing that every screen is made of.
 
-use crate::{Act, Link, Route};
+use crate::{Act, Chart, Link, Route};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
@@ -24,6 +24,17 @@ pub struct Row {
     pub depth: u8,
     /// The first is the header.
     pub table: Vec<TableLine>,
+    pub chart: Option<Chart>,
+    /// A bar below the text, this many hundredths full.
+    pub progress: Option<u8>,
+    /// Beneath the text: a session's labels, or a post's reactions.
+    pub chips: Vec<Chip>,
+    /// In place of `chips` on a phone, unless it is empty.
+    pub narrow_chips: Vec<Chip>,
+    /// Something about a session that needs the person, in the attention colour.
+    pub mark: String,
+    /// A button beside the mark, where there is room: on a Mac.
+    pub mark_action: Option<Action>,
     /// It needs the person. Nothing else is drawn in colour.
     pub attention: bool,
     pub unread: bool,
@@ -97,6 +108,21 @@ pub enum Icon {
     Run,
     Fetch,
     Tool,
+    /// Zs.
+    Waiting,
+    Archive,
+    File,
+    Workflow,
+    Chart,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
+pub struct Chip {
+    pub text: String,
+    /// The person's own. Any other is drawn in outline.
+    pub filled: bool,
+    pub spoken: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -202,8 +228,9 @@ impl Row {
     /// The row with what a screen reader says of it.
     pub(crate) fn voiced(mut self) -> Row {
         let unread = if self.unread { "unread" } else { "" };
-        let parts = [&self.plain(), unread, &self.status, &self.detail, &self.aside];
-        self.spoken = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
+        let parts = [&self.plain(), unread, &self.status, &self.detail, &self.aside, &self.mark];
+        let chips = self.chips.iter().map(|chip| chip.spoken.as_str());
+        self.spoken = parts.into_iter().chain(chips).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         self
     }
 }

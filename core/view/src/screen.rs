@@ -16,12 +16,24 @@ pub struct Head {
     pub actions: Vec<Action>,
     /// Drawn open, below the list.
     pub form: Option<Action>,
+    /// Above `foot`.
+    pub fold: Option<Fold>,
     /// Between the list and the composer.
     pub foot: Vec<Row>,
     /// A row to offer a way to while it is out of view.
     pub jump: Option<Jump>,
     /// A screen with one is a conversation, and its list keeps to its end.
     pub composer: Option<Composer>,
+}
+
+/// One line that stands for several rows. A tap shows or hides them, and typing in the composer hides them.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Record))]
+pub struct Fold {
+    pub row: Row,
+    /// A letter or two for each agent, drawn in a circle.
+    pub faces: Vec<String>,
+    pub rows: Vec<Row>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,6 +135,8 @@ fn page(route: Route, world: &World, clock: &Clock) -> Option<Page> {
         _ if world.boards.is_empty() => Some(pairing::connect()),
         Route::NeedsYou => Some(sessions::needs_you(world, clock)),
         Route::Sessions => Some(sessions::all(world, clock)),
+        Route::Machines => Some(machines::machines(world, clock)),
+        Route::Telemetry => Some(telemetry::telemetry(world, clock)),
         Route::NewChat(project) => Some(forms::new_chat(world, project)),
         Route::Project(board, project) => sessions::project(world, world.board(board)?, project, clock),
         Route::Thread(board, thread) => thread::thread(world, world.board(board)?, thread, clock),

@@ -6,7 +6,7 @@ use reins_view::Icon;
 const RING: &str = "M14.25 8a6.25 6.25 0 1 1-12.5 0a6.25 6.25 0 0 1 12.5 0z";
 
 /// A name, whether it is inside a ring, and its strokes.
-const DRAWINGS: [(&str, bool, &str); 27] = [
+const DRAWINGS: [(&str, bool, &str); 32] = [
     ("needs-you", true, "M8 4.8v3.7M8 11v.1"),
     ("working", false, "M8 1.75A6.25 6.25 0 1 1 1.75 8M2.3 5.4v.01M3.6 3.6v.01M5.4 2.3v.01M8 5v3l2 1.3"),
     ("done", true, "M5.4 8.2l1.8 1.8l3.4-3.8"),
@@ -46,6 +46,11 @@ const DRAWINGS: [(&str, bool, &str); 27] = [
     ("run", false, "M3 4.5L6.5 8L3 11.5M8.5 12H13"),
     ("fetch", true, "M1.75 8h12.5M8 1.75c-3.3 3.5-3.3 9 0 12.5c3.3-3.5 3.3-9 0-12.5"),
     ("tool", false, "M8 1.8l5.4 3.1v6.2L8 14.2l-5.4-3.1V4.9zM9.5 8a1.5 1.5 0 1 1-3 0a1.5 1.5 0 0 1 3 0"),
+    ("waiting", false, "M2.5 7.5h5l-5 6h5M9.5 2.5h4l-4 4.5h4"),
+    ("archive", false, "M2 3h12v3H2zM3 6v7h10V6M6.5 8.5h3"),
+    ("file", false, "M3.5 2h6l3 3v9h-9zM9.5 2v3h3"),
+    ("workflow", false, "M9 1.8L3.5 9h4L7 14.2L12.5 7h-4z"),
+    ("chart", false, "M2 13.5h12M4 11V8M8 11V3M12 11V6"),
     ("more", false, "M3 8h.6M7.7 8h.6M12.4 8h.6"),
     ("back", false, "M10 3L5 8l5 5"),
     ("close", false, "M4 4l8 8M12 4l-8 8"),
@@ -91,5 +96,10 @@ pub(crate) fn icon(icon: Icon) -> Markup {
         Icon::Run => "run",
         Icon::Fetch => "fetch",
         Icon::Tool => "tool",
+        Icon::Waiting => "waiting",
+        Icon::Archive => "archive",
+        Icon::File => "file",
+        Icon::Workflow => "workflow",
+        Icon::Chart => "chart",
     })
 }

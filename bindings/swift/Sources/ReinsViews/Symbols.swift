@@ -28,6 +28,11 @@ extension Icon {
         case .run: "terminal"
         case .fetch: "globe"
         case .tool: "wrench.and.screwdriver"
+        case .waiting: "zzz"
+        case .archive: "archivebox"
+        case .file: "doc"
+        case .workflow: "bolt"
+        case .chart: "chart.bar"
         }
     }
 }

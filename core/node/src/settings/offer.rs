@@ -63,6 +63,7 @@ impl Loaded {
             path: path.clone(),
             missing: !Path::new(path).is_dir(),
             cautions: cautions(Path::new(path)),
+            ..ProjectInfo::default()
         });
         let Settings { keep_awake, limits, values, .. } = self.settings.clone().unwrap_or_default();
         Inventory {

@@ -15,7 +15,7 @@ const OFF: [(&str, &str); 3] =
     [("core.fsmonitor", "false"), ("core.hooksPath", "/dev/null"), ("protocol.allow", "never")];
 
 /// The diff, then the files that git does not track yet. None if git cannot say.
-pub(crate) async fn uncommitted(dir: &Path, path: &OsStr) -> Option<String> {
+pub async fn uncommitted(dir: &Path, path: &OsStr) -> Option<String> {
     let mut config: Vec<(String, String)> = OFF.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
     let keys = git(dir, path, &config, &["config", "--null", "--list", "--name-only"])
         .await

@@ -1,0 +1,1 @@
+//! How `reins emit` tells the node in its home of an event.

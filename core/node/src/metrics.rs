@@ -1,0 +1,1 @@
+//! What a machine and its sessions' processes are using.

@@ -1,0 +1,1 @@
+//! A node's end of the live streams that devices open to it.

@@ -1,0 +1,1 @@
+//! Noticing the events that waits and workflows are set off by.
