@@ -59,13 +59,12 @@ pub(crate) enum Top {
         #[command(flatten)]
         on: OnMachine,
     },
-    /// List and change a machine's permissions and limits, or an agent's
+    /// List and change a machine's permissions and limits, or an agent's or a project's settings
     Settings {
         #[command(subcommand)]
         action: Option<Settings>,
-        /// This agent's own
-        #[arg(long, global = true, value_name = "HANDLE")]
-        agent: Option<String>,
+        #[command(flatten)]
+        whose: crate::settings::Whose,
         #[command(flatten)]
         on: OnMachine,
     },

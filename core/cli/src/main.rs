@@ -69,7 +69,7 @@ async fn run(cli: Cli) -> Result<()> {
         Top::Join { code } => serve::join(&home, code, terminal).await,
         Top::Projects { action, on } => settings::projects(&home, action, on, terminal).await,
         Top::Agents { action, on } => settings::agents(&home, action, on, terminal).await,
-        Top::Settings { action, agent, on } => settings::settings(&home, action, agent, on, terminal).await,
+        Top::Settings { action, whose, on } => settings::settings(&home, action, whose, on, terminal).await,
         Top::Secrets { action, on } => secrets::secrets(&home, action, on, terminal).await,
         Top::Extensions { action: _, on } => secrets::extensions(&home, on, terminal).await,
         Top::Desk(command) => {

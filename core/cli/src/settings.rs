@@ -13,6 +13,14 @@ use crate::args::{Agents, OnMachine, Projects, Settings};
 use crate::terminal::{Terminal, receipt_text, receipt_word};
 use crate::{names, with_client};
 
+/// Whose settings, if not the machine's.
+#[derive(clap::Args)]
+pub(crate) struct Whose {
+    /// This agent's own
+    #[arg(long, global = true, value_name = "HANDLE")]
+    agent: Option<String>,
+}
+
 /// What a machine offers after an edit.
 struct Outcome {
     receipt: Receipt,
@@ -60,7 +68,7 @@ pub(crate) async fn agents(home: &Home, action: Option<Agents>, on: OnMachine, t
 pub(crate) async fn settings(
     home: &Home,
     action: Option<Settings>,
-    agent: Option<String>,
+    Whose { agent }: Whose,
     on: OnMachine,
     terminal: Terminal,
 ) -> Result<()> {
