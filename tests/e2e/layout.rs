@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::rig::{list, text};
 
 /// A crate may use those named, and all that they may.
-const ARROWS: [(&str, &[&str]); 17] = [
+const ARROWS: [(&str, &[&str]); 19] = [
     ("bindgen", &[]),
     ("reins", &["host", "web", "client"]),
     ("bindings", &["client"]),
@@ -13,18 +13,20 @@ const ARROWS: [(&str, &[&str]); 17] = [
     ("host", &["board", "node"]),
     ("client", &["view", "store", "link"]),
     ("board", &["view", "store", "link"]),
-    ("node", &["runtimes", "workspace", "store", "link"]),
+    ("node", &["runtimes", "pty", "workspace", "store", "link"]),
     ("workspace", &["rules"]),
-    ("view", &["rules"]),
+    ("pty", &["grid"]),
+    ("view", &["rules", "grid"]),
     ("store", &["rules"]),
     ("runtimes", &["rules"]),
     ("link", &["net", "rules"]),
     ("rules", &["model"]),
     ("model", &[]),
+    ("grid", &[]),
     ("relay", &["net"]),
     ("net", &[]),
 ];
-const PURE: [&str; 3] = ["model", "rules", "view"];
+const PURE: [&str; 4] = ["grid", "model", "rules", "view"];
 
 #[test]
 fn each_crate_uses_only_what_the_architecture_allows() {

@@ -1,0 +1,1 @@
+//! A terminal's messages, and a device's copy of its screen.

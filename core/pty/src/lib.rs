@@ -1,0 +1,1 @@
+//! Terminals on a node: each one's processes, screen and scrollback.
