@@ -1,1 +1,5 @@
 //! What a machine and its sessions' processes are using.
+
+mod busy;
+
+pub use busy::is_busy;

@@ -43,6 +43,13 @@ pub enum Report {
     Ended(Fate),
 }
 
+impl Report {
+    /// The processes of the runs whose markers start with `prefix`, read from the system's table. It blocks.
+    pub fn census(prefix: &str) -> Vec<tree::Member> {
+        Tree::marked(Marker::Prefix(prefix.to_owned())).census()
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Fate {
     NotStarted(String),

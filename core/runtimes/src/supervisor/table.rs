@@ -34,13 +34,22 @@ pub(crate) struct Row {
     pub(crate) session: i32,
 }
 
+/// What a process has used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Used {
+    /// On Linux this includes the children that it has reaped, which a reading can otherwise miss.
+    pub cpu_ms: u64,
+    /// Resident, in bytes.
+    pub memory: u64,
+}
+
 /// Straight from `/proc`, which keeps nothing in memory and has finer start times than `sysinfo`.
 #[cfg(target_os = "linux")]
 mod procfs {
     use std::fs;
     use std::path::PathBuf;
 
-    use super::{Name, Row};
+    use super::{Name, Row, Used};
 
     #[derive(Default)]
     pub(crate) struct Table(());
@@ -66,6 +75,17 @@ mod procfs {
                 parent: fields[1].parse().ok()?,
                 session: fields[3].parse().ok()?,
             })
+        }
+
+        pub(crate) fn used(&self, pid: i32) -> Option<Used> {
+            let read =
+                |file| Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).ok()?).into_owned());
+            let (stat, status) = (read("stat")?, read("status")?);
+            let times = stat.rsplit_once(')')?.1.split_ascii_whitespace().skip(11).take(4);
+            let hundredths: u64 = times.map(|time| time.parse::<u64>().ok()).sum::<Option<_>>()?;
+            let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+            let kib: u64 = resident.split_ascii_whitespace().next()?.parse().ok()?;
+            Some(Used { cpu_ms: hundredths * 10, memory: kib << 10 })
         }
 
         pub(crate) fn arguments(&self, pid: i32) -> Vec<String> {
@@ -94,7 +114,7 @@ mod portable {
 
     use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-    use super::{Name, Row};
+    use super::{Name, Row, Used};
 
     #[derive(Default)]
     pub(crate) struct Table(Option<System>);
@@ -109,6 +129,12 @@ mod portable {
 
         pub(crate) fn row(&mut self, pid: i32) -> Option<Row> {
             inspect(pid, basics(), row)?
+        }
+
+        pub(crate) fn used(&self, pid: i32) -> Option<Used> {
+            let used = |process: &Process| Used { cpu_ms: process.accumulated_cpu_time(), memory: process.memory() };
+            // Another user's process reads as zeros.
+            inspect(pid, basics().with_cpu().with_memory(), used).filter(|used| used.memory > 0)
         }
 
         pub(crate) fn arguments(&self, pid: i32) -> Vec<String> {
@@ -178,6 +204,9 @@ mod tests {
         assert_eq!([portable.environment(pid), native.environment(pid)], [["COLOUR=red"]; 2]);
         let here = std::env::current_dir().ok();
         assert_eq!((portable.dir(pid), native.dir(pid)), (here.clone(), here));
+        for used in [portable.used(pid), native.used(pid)] {
+            assert!((64 << 10..64 << 20).contains(&used.unwrap().memory));
+        }
 
         child.kill().unwrap();
         child.wait().unwrap();

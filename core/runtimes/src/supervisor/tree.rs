@@ -1,11 +1,12 @@
 //! Finds the processes of a run, by their parents and by a marker in their environment, and ends them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::table::{Name, Row, Table};
+use super::leftovers;
+use super::table::{Name, Row, Table, Used};
 
 /// The variable that every process of a run inherits.
 pub const MARKER: &str = "REINS_RUN";
@@ -13,6 +14,23 @@ pub const MARKER: &str = "REINS_RUN";
 pub(crate) enum Marker {
     Exactly(String),
     Prefix(String),
+}
+
+/// A process of a run.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// That of its topmost ancestor in the run, since a command can change its own.
+    pub marker: String,
+    pub pid: i32,
+    /// With `pid`, it names the process.
+    pub started: u64,
+    /// Without its arguments, which can hold secrets.
+    pub program: String,
+    pub is_supervisor: bool,
+    pub is_runtime: bool,
+    /// Neither the supervisor, nor the runtime or one of its helpers.
+    pub is_command: bool,
+    pub used: Option<Used>,
 }
 
 pub(crate) struct Tree {
@@ -104,6 +122,39 @@ impl Tree {
         self.follow_parents(rows)
     }
 
+    pub(super) fn census(&mut self) -> Vec<Member> {
+        let rows = self.members();
+        let parents: HashMap<i32, i32> = rows.iter().map(|row| (row.name.pid, row.parent)).collect();
+        let top = |pid: i32| {
+            let line = std::iter::successors(Some(pid), |pid| parents.get(pid).copied());
+            line.take(rows.len()).take_while(|pid| parents.contains_key(pid)).last().unwrap_or(pid)
+        };
+        let mut census = Vec::new();
+        for root in rows.iter().map(|row| row.name.pid).filter(|&pid| top(pid) == pid) {
+            let Some(marker) = self.marker_of(root) else { continue };
+            let supervised = self.arguments(root).get(1).is_some_and(|word| word == super::SUBCOMMAND);
+            // A supervisor's other children are orphans that it adopted, and so are younger.
+            let runtime = rows.iter().find(|row| supervised && row.parent == root).map(|row| row.name.pid);
+            let helpers = runtime.map(|runtime| leftovers::helpers(&rows, runtime)).unwrap_or_default();
+            for Name { started, pid } in rows.iter().map(|row| row.name).filter(|name| top(name.pid) == root) {
+                let path = self.arguments(pid).into_iter().next().unwrap_or_default();
+                let program = path.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+                let is_supervisor = supervised && pid == root;
+                census.push(Member {
+                    marker: marker.clone(),
+                    pid,
+                    started,
+                    program: program.to_owned(),
+                    is_supervisor,
+                    is_runtime: runtime == Some(pid),
+                    is_command: !is_supervisor && !helpers.contains(&pid),
+                    used: self.table.used(pid),
+                });
+            }
+        }
+        census
+    }
+
     pub(super) fn arguments(&self, pid: i32) -> Vec<String> {
         self.table.arguments(pid)
     }
@@ -123,6 +174,11 @@ impl Tree {
         self.known = members.iter().map(|row| row.name).collect();
         members.sort_by_key(|row| row.name);
         members
+    }
+
+    fn marker_of(&self, pid: i32) -> Option<String> {
+        let environment = self.table.environment(pid);
+        environment.iter().find_map(|entry| Some(entry.strip_prefix(MARKER)?.strip_prefix('=')?.to_owned()))
     }
 
     fn is_marked(&self, pid: i32) -> bool {
