@@ -70,8 +70,8 @@ function misfits() {
   const shown = [...document.body.querySelectorAll("*")].filter((it) => it.checkVisibility());
   const wrong = shown.filter((it) => {
     const { color, backgroundColor, borderTopColor } = getComputedStyle(it);
-    const mayBeColour = it.closest('.attention, [data-jump], .problem, [aria-invalid="true"]');
-    const sticksOut = !it.closest(".sideways > *") && it.getBoundingClientRect().right > innerWidth + 1;
+    const mayBeColour = it.closest('.attention, .flag, [data-jump], .problem, [aria-invalid="true"]');
+    const sticksOut = !it.closest(".sideways > *, .swipe") && it.getBoundingClientRect().right > innerWidth + 1;
     return sticksOut || (!mayBeColour && [color, backgroundColor, borderTopColor].some(isColour));
   });
   return wrong.map((it) => it.outerHTML.slice(0, 120));

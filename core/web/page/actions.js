@@ -78,6 +78,8 @@ async function press(button, pane) {
     pane?.box?.focus();
   } else if (jump) {
     pane?.list.reveal(jump);
+  } else if (button.matches(".fold")) {
+    pane?.unfold();
   } else if (button.matches(".latest")) {
     pane?.list.toEnd();
     pane?.focus();

@@ -25,6 +25,7 @@ export class Pane {
   #pending = null;
   #draft = "";
   #held = false;
+  #unfolded = false;
   #wantsFocus = false;
   /** @type {Map<string | null, number>} */
   #scrollTops = new Map();
@@ -124,9 +125,17 @@ export class Pane {
    */
   async type(text) {
     const path = this.shown;
+    this.unfold(false);
     this.#fill(text);
     const suggestions = path === null ? "" : await drafts.save(path, text);
     if (path === this.shown && text === this.#draft) morphChildren(part(this.root, ".suggestions"), parse(suggestions));
+  }
+
+  /** Shows or hides the rows that the head has folded. */
+  unfold(open = !this.#unfolded) {
+    const fold = this.root.querySelector(".fold");
+    this.#unfolded = open && fold !== null;
+    fold?.setAttribute("aria-expanded", String(open));
   }
 
   /** @param {string} text */
@@ -146,6 +155,7 @@ export class Pane {
       morphChildren(part(this.root, `[data-slot="${name}"]`), parse(html));
       if (name === "composer" || name === "form") this.#fill(this.#draft);
     }
+    this.unfold(this.#unfolded);
     if (head.conversation !== this.list.conversation) this.list.conversation = this.list.following = head.conversation;
     if (head.title !== this.head?.title) {
       this.list.scroller.setAttribute("aria-label", head.title);
@@ -163,6 +173,7 @@ export class Pane {
     this.#scrollTops.set(this.shown, this.list.scroller.scrollTop);
     this.root.querySelectorAll("[data-slot], .suggestions, .news").forEach((slot) => slot.replaceChildren());
     this.list.reset(conversation);
+    this.#unfolded = false;
     this.head = null;
     this.shown = path;
     this.#offerJumps();

@@ -21,6 +21,15 @@ pub(crate) fn menu(actions: &[Action], subject: &str) -> Markup {
     }
 }
 
+/// The row's menu has it too, which is how a keyboard or a screen reader reaches it.
+pub(crate) fn swipe(action: &Action) -> Markup {
+    html! {
+        button.swipe type="button" data-key="swipe" data-intent=(action.intent) tabindex="-1" aria-hidden="true" {
+            (face(action))
+        }
+    }
+}
+
 /// Asks an action's question and gathers its fields. It stands apart from the rows, so no update disturbs it.
 pub(crate) fn dialog(action: &Action) -> Markup {
     html! {
@@ -78,10 +87,16 @@ fn button(action: &Action, role: Option<&str>) -> Markup {
             type="button" role=[role] data-key=(action.label) data-intent=(action.intent)
             title=[action.icon.map(|_| &action.label)]
         {
-            @if let Some(it) = action.icon { (icon::icon(it)) }
-            span { (action.label) }
-            @if action.confirm.is_some() || !action.fields.is_empty() { template { (dialog(action)) } }
+            (face(action))
         }
+    }
+}
+
+fn face(action: &Action) -> Markup {
+    html! {
+        @if let Some(it) = action.icon { (icon::icon(it)) }
+        span { (action.label) }
+        @if action.confirm.is_some() || !action.fields.is_empty() { template { (dialog(action)) } }
     }
 }
 

@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &files![
     "overlays.css",
     "rows.css",
     "thread.css",
+    "marks.css",
     "icon.svg"
 ];
 

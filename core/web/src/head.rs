@@ -1,7 +1,7 @@
 //! All of a screen but its list, as HTML for the slots of a pane.
 
 use maud::{Markup, html};
-use reins_view::{Head, Row};
+use reins_view::{Fold, Head, Row};
 use serde_json::{Value, json};
 
 use crate::{action, icon, row};
@@ -19,10 +19,23 @@ pub(crate) fn head(head: &Head) -> Value {
         "lines": rows(&head.lines).0,
         "form": head.form.as_ref().map(action::form).unwrap_or_default().0,
         "jump": jump.0,
-        "foot": rows(&head.foot).0,
+        "foot": head.fold.as_ref().map(fold).unwrap_or_default().0 + &rows(&head.foot).0,
         "composer": head.composer.as_ref().map(action::composer).unwrap_or_default().0,
     });
     json!({"title": head.title, "count": head.count, "conversation": head.composer.is_some(), "slots": slots})
+}
+
+/// The script says whether it is open.
+fn fold(Fold { row, faces, rows: folded }: &Fold) -> Markup {
+    html! {
+        button.fold.attention[row.attention].dimmed[row.dimmed] type="button" {
+            span.faces aria-hidden="true" { @for face in faces { span { (face) } } }
+            span { (row.plain()) }
+            @if !row.detail.is_empty() { span.detail { (row.detail) } }
+            (icon::named("back"))
+        }
+        div.folded data-key="folded" { (rows(folded)) }
+    }
 }
 
 fn rows(rows: &[Row]) -> Markup {

@@ -5,6 +5,7 @@
 mod action;
 mod admission;
 mod assets;
+mod chart;
 mod guard;
 mod head;
 mod icon;

@@ -1,12 +1,16 @@
 //! A row as one HTML element. Whatever a person or an agent wrote goes through maud's escaping.
 
 use maud::{Markup, html};
-use reins_view::{Row, RowKind, Span, TableLine};
+use reins_view::{Chip, Icon, Row, RowKind, Span, TableLine};
 
-use crate::{action, icon};
+use crate::{action, chart, icon};
+
+/// How much of a row's text names its menu.
+const MENU_SUBJECT: usize = 120;
 
 pub(crate) fn row(row: &Row) -> Markup {
     let depth = Some(row.depth).filter(|depth| *depth > 0);
+    let swipe = row.menu.iter().find(|it| row.kind == RowKind::Session && it.icon == Some(Icon::Archive));
     html! {
         div.row.(class(row.kind)).attention[row.attention].unread[row.unread].dimmed[row.dimmed]
             data-key=(row.key) data-depth=[depth]
@@ -14,11 +18,12 @@ pub(crate) fn row(row: &Row) -> Markup {
             @if let Some(it) = row.icon { span.mark title=[filled(&row.status)] { (icon::icon(it)) } }
             @if !row.marker.is_empty() { span.marker { (row.marker) } }
             @match &row.open {
-                Some(link) => a.body href=(link.path) data-over[link.over] { (body(row)) },
-                None => div.body { (body(row)) },
+                Some(link) => a.body href=(link.path) data-over[link.over] { (body(row)) (beneath(row)) },
+                None => div.body { (body(row)) (beneath(row)) },
             }
             (action::buttons(&row.actions))
-            (action::menu(&row.menu, &row.plain()))
+            (action::menu(&row.menu, &row.plain().chars().take(MENU_SUBJECT).collect::<String>()))
+            @if let Some(it) = swipe { (action::swipe(it)) }
         }
     }
 }
@@ -55,6 +60,7 @@ fn body(row: &Row) -> Markup {
             }
         }
         @if row.unread { span.unseen { "unread" } }
+        @if row.kind == RowKind::Session { (chips(row)) }
         @if !row.code.is_empty() { pre data-key="code" { code { (row.code) } } }
         @if !row.status.is_empty() || !row.detail.is_empty() {
             p.detail data-key="detail" {
@@ -67,6 +73,30 @@ fn body(row: &Row) -> Markup {
             }
         }
         @if !row.aside.is_empty() { span.aside data-key="aside" { (row.aside) } }
+    }
+}
+
+fn beneath(row: &Row) -> Markup {
+    html! {
+        // The row's own words say how far it has got.
+        @if let Some(value) = row.progress { progress max="100" value=(value) aria-hidden="true" {} }
+        @if !row.mark.is_empty() { p.flag data-key="flag" { (row.mark) } }
+        @if row.kind != RowKind::Session { (chips(row)) }
+        @if let Some(it) = &row.chart { (chart::chart(it)) }
+    }
+}
+
+fn chips(row: &Row) -> Markup {
+    let each = |chips: &[Chip]| {
+        html! {
+            @for chip in chips {
+                span.chip.filled[chip.filled] role="img" aria-label=(chip.spoken) title=(chip.spoken) { (chip.text) }
+            }
+        }
+    };
+    html! {
+        @if !row.chips.is_empty() { p.chips data-key="chips" { (each(&row.chips)) } }
+        @if !row.narrow_chips.is_empty() { p.chips.narrow data-key="few" { (each(&row.narrow_chips)) } }
     }
 }
 

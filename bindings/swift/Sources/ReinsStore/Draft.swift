@@ -7,10 +7,13 @@ public final class Draft {
     public var text = "" {
         didSet {
             guard text != oldValue else { return }
+            isFoldOpen = false
             try? device.setDraft(path: path, text: text)
             suggestions = (try? device.suggestions(path: path, text: text)) ?? []
         }
     }
+    /// Whether the head's folded rows are shown. Typing needs the room.
+    public var isFoldOpen = false
     /// Ways to finish the mention that the text ends in.
     public private(set) var suggestions: [Suggestion] = []
     /// Counts the posts sent from here, after which the list goes to its end.

@@ -44,13 +44,13 @@ struct Foot: View {
     @State private var steps: ScreenLink?
 
     var body: some View {
-        if let head = model.head, !head.foot.isEmpty || head.composer != nil {
+        if let head = model.head, !head.foot.isEmpty || head.fold != nil || head.composer != nil {
             VStack(alignment: .leading, spacing: 10) {
-                ForEach(head.foot, id: \.key) { row in
-                    RowView(row, model.performer) { link in
-                        if link.over { steps = link } else { model.performer.open(link) }
-                    }
+                if let fold = head.fold {
+                    FoldLine(fold: fold, draft: model.draft)
+                    if model.draft.isFoldOpen { folded(fold.rows) }
                 }
+                lines(head.foot)
                 if let composer = head.composer { ComposerView(composer: composer, draft: model.draft) }
             }
             .padding(.vertical, 10)
@@ -59,6 +59,25 @@ struct Foot: View {
             .popover(item: $steps) { link in
                 OverView(link: link, surface: surface).presentationDetents([.medium, .large])
             }
+        }
+    }
+
+    /// Many agents' rows would push the reply box off the screen.
+    @ViewBuilder private func folded(_ rows: [Row]) -> some View {
+        if rows.count > 4 {
+            ScrollView { VStack(alignment: .leading, spacing: 10) { lines(rows) } }.frame(height: 240)
+        } else {
+            lines(rows)
+        }
+    }
+
+    private func lines(_ rows: [Row]) -> some View {
+        ForEach(rows, id: \.key) { row in
+            RowView(row, model.performer) { link in
+                if link.over { steps = link } else { model.performer.open(link) }
+            }
+            .padding(row.attention ? 6 : 0)
+            .background(Color.attention.opacity(row.attention ? 0.15 : 0), in: RoundedRectangle(cornerRadius: 9))
         }
     }
 }

@@ -40,16 +40,16 @@ private struct ListRow: View {
         }
     }
 
-    private var menus: Menus { Menus(actions: cell.row.menu, performer: performer) }
+    private var menus: Menus { Menus(row: cell.row, performer: performer) }
 }
 
 private struct Menus: ViewModifier {
-    let actions: [Action]
+    let row: Row
     let performer: Performer
 
     func body(content: Content) -> some View {
         content
-            .swipeActions(allowsFullSwipe: false) { ActionItems(actions, performer).tint(Color.gray) }
-            .contextMenu { ActionItems(actions, performer) }
+            .swipeActions(allowsFullSwipe: false) { ActionItems(row.swipes, performer).tint(Color.gray) }
+            .contextMenu { ActionItems(row.menu, performer) }
     }
 }

@@ -27,6 +27,7 @@ struct Summary: View {
             VStack(alignment: .leading, spacing: 2) {
                 Text(row.plain).foregroundStyle(isQuiet ? Color.secondary : Color.primary)
                 Quiet(row.detail)
+                Chips(row: row)
             }
             Spacer(minLength: 0)
             Quiet(row.status)
@@ -48,6 +49,7 @@ struct SessionSummary: View {
                     if row.unread { Dot(colour: .primary) }
                     Text(row.plain).bold(row.unread).lineLimit(2)
                 }
+                Chips(row: row)
                 Quiet(row.detail).lineLimit(2)
                 ViewThatFits(in: .horizontal) {
                     HStack(spacing: 8) { standing }

@@ -26,7 +26,7 @@ public struct CellView: View {
             Image(systemName: Symbol.more).frame(minWidth: Metrics.target, minHeight: Metrics.target)
         }
         .fixedSize()
-        .accessibilityLabel("Actions for \(cell.row.plain)")
+        .accessibilityLabel("Actions for \(String(cell.row.plain.prefix(120)))")
     }
 }
 
@@ -48,10 +48,16 @@ struct RowView: View {
     }
 
     var body: some View {
-        VStack(alignment: .leading, spacing: 0) { drawing }
-            .frame(maxWidth: .infinity, alignment: .leading)
-            .opacity(row.dimmed ? 0.55 : 1)
+        VStack(alignment: row.kind == .post ? .trailing : .leading, spacing: 0) {
+            drawing
+            if !hasChipsInside { Chips(row: row) }
+            Beneath(row: row, performer: performer)
+        }
+        .frame(maxWidth: .infinity, alignment: .leading)
+        .opacity(row.dimmed ? 0.55 : 1)
     }
+
+    private var hasChipsInside: Bool { [.item, .run, .session, .notice, .step, .ending, .card].contains(row.kind) }
 
     @ViewBuilder private var drawing: some View {
         switch row.kind {

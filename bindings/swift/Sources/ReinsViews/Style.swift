@@ -11,8 +11,10 @@ enum Metrics {
     /// The least height of something to tap or click.
     #if os(iOS) || CHECK_IOS
         static let target: CGFloat = 44
+        static let isMac = false
     #else
         static let target: CGFloat = 28
+        static let isMac = true
     #endif
 }
 

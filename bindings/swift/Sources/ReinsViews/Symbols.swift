@@ -43,5 +43,7 @@ public enum Symbol {
     static let send = "arrow.up.circle.fill"
     static let later = "clock"
     static let more = "ellipsis"
+    static let folds = "chevron.down"
+    static let unfolds = "chevron.up"
     static let opens = "chevron.right"
 }

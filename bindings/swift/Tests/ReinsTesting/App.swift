@@ -56,7 +56,10 @@ public final class Screen {
     }
 
     /// From top to bottom, with the head's.
-    public var rows: [Row] { (model.head?.lines ?? []) + model.rows.cells.map(\.row) + (model.head?.foot ?? []) }
+    public var rows: [Row] {
+        let (lines, folded, foot) = (model.head?.lines ?? [], model.head?.fold?.rows ?? [], model.head?.foot ?? [])
+        return lines + model.rows.cells.map(\.row) + folded + foot
+    }
 
     @discardableResult
     public func row(line: Int = #line, _ matches: (Row) -> Bool) async throws -> Row {

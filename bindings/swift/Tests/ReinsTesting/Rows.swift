@@ -5,7 +5,7 @@ extension Row {
         let span = Span(text: words, bold: false, italic: false, struck: false, code: false, link: nil)
         return Row(
             key: key, kind: kind, icon: nil, text: [span], status: "", detail: "", aside: "", code: "", marker: "",
-            depth: 0, table: [], attention: false, unread: false, dimmed: false, spoken: words, reference: "",
-            open: nil, actions: [], menu: [])
+            depth: 0, table: [], chart: nil, progress: nil, chips: [], narrowChips: [], mark: "", markAction: nil,
+            attention: false, unread: false, dimmed: false, spoken: words, reference: "", open: nil, actions: [], menu: [])
     }
 }

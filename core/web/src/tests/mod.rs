@@ -1,2 +1,3 @@
 mod guards;
+mod rows;
 mod text;
