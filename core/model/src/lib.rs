@@ -1,6 +1,7 @@
 //! Facts, commands and wire messages: the words that every other crate speaks. No I/O and no clock.
 
 pub mod codec;
+pub mod files;
 pub mod limits;
 pub mod wire;
 
