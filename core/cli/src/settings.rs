@@ -19,6 +19,9 @@ pub(crate) struct Whose {
     /// This agent's own
     #[arg(long, global = true, value_name = "HANDLE")]
     agent: Option<String>,
+    /// This project's own: its folder, or its name
+    #[arg(long, global = true, value_name = "PROJECT", conflicts_with = "agent")]
+    project: Option<String>,
 }
 
 /// What a machine offers after an edit.
@@ -33,10 +36,7 @@ pub(crate) async fn projects(home: &Home, action: Option<Projects>, on: OnMachin
     let edit = match action {
         Some(Projects::Add { dir }) => SettingsEdit::AddProject { dir: absolute(dir) },
         Some(Projects::Remove { dir }) => {
-            let known = apply(home, &on, None).await?.inventory.projects;
-            let mut named = known.into_iter().map(|it| it.path).filter(|path| path.rsplit('/').next() == Some(&dir));
-            let only = named.next().filter(|_| named.next().is_none());
-            SettingsEdit::RemoveProject { dir: only.unwrap_or_else(|| absolute(dir)) }
+            SettingsEdit::RemoveProject { dir: folder(&apply(home, &on, None).await?.inventory.projects, dir) }
         }
         Some(Projects::List) | None => {
             let Inventory { projects, problem, .. } = apply(home, &on, None).await?.inventory;
@@ -68,12 +68,20 @@ pub(crate) async fn agents(home: &Home, action: Option<Agents>, on: OnMachine, t
 pub(crate) async fn settings(
     home: &Home,
     action: Option<Settings>,
-    Whose { agent }: Whose,
+    Whose { agent, project }: Whose,
     on: OnMachine,
     terminal: Terminal,
 ) -> Result<()> {
+    let all = if project.is_some() { PROJECT_SETTINGS } else { settings_of(agent.is_some()) };
+    let project = match project {
+        Some(word) => Some(find_project(apply(home, &on, None).await?.inventory.projects, word)?),
+        None => None,
+    };
     let (key, value) = match action {
-        Some(Settings::Set { key, value }) => (key, value.join("\n")),
+        Some(Settings::Set { key, value }) => {
+            let is_script = all.iter().any(|it| it.key == key && it.kind == SettingKind::Script);
+            (key, value.join(if is_script { " " } else { "\n" }))
+        }
         Some(Settings::Unset { key }) => (key, String::new()),
         Some(Settings::List) | None => {
             let Inventory { settings, agents, problem, .. } = apply(home, &on, None).await?.inventory;
@@ -81,7 +89,7 @@ pub(crate) async fn settings(
                 let found = agents.iter().find(|it| it.handle.eq_ignore_ascii_case(handle.trim_start_matches('@')));
                 found.map(|agent| &agent.settings).ok_or_else(|| anyhow!("There is no agent {handle}."))
             };
-            let (values, all) = (agent.as_ref().map_or(Ok(&settings), of)?, settings_of(agent.is_some()));
+            let values = agent.as_ref().map_or(Ok(project.as_ref().map_or(&settings, |it| &it.settings)), of)?;
             let json = |it: &Setting| json!({"key": it.key, "value": values.get(it.key), "default": it.default});
             let text = |it: &Setting| {
                 let value = values.get(it.key).map_or(format!("({})", it.default), |value| value.replace('\n', ", "));
@@ -93,7 +101,12 @@ pub(crate) async fn settings(
             )?);
         }
     };
-    change(home, &on, SettingsEdit::Set { agent, values: [(key, value)].into() }, terminal).await
+    let values = [(key, value)].into();
+    let edit = match project {
+        Some(project) => SettingsEdit::SetProject { dir: project.path, values },
+        None => SettingsEdit::Set { agent, values },
+    };
+    change(home, &on, edit, terminal).await
 }
 
 async fn change(home: &Home, on: &OnMachine, edit: SettingsEdit, terminal: Terminal) -> Result<()> {
@@ -108,7 +121,10 @@ async fn change(home: &Home, on: &OnMachine, edit: SettingsEdit, terminal: Termi
             lines.extend(inventory.agents.iter().find(is_it).map(|agent| format!("Added {}", agent_text(agent))));
         }
         SettingsEdit::RemoveProject { .. } | SettingsEdit::RemoveAgent { .. } => lines.push("Removed.".into()),
-        SettingsEdit::Set { .. } | SettingsEdit::Vault { .. } | SettingsEdit::Unknown => lines.push("Set.".into()),
+        SettingsEdit::Set { .. }
+        | SettingsEdit::SetProject { .. }
+        | SettingsEdit::Vault { .. }
+        | SettingsEdit::Unknown => lines.push("Set.".into()),
     }
     let json = json!({"receipt": receipt_word(receipt), "added": added.iter().map(project_json).collect::<Value>()});
     Ok(terminal.print(json, receipt_text(receipt, &lines.join("\n")))?)
@@ -177,6 +193,19 @@ fn outcome(receipt: Receipt, before: &Inventory, inventory: Inventory) -> Outcom
     Outcome { receipt, added: inventory.projects.iter().filter(is_new).cloned().collect(), inventory }
 }
 
+/// The folder that `word` means: the only project of that name, or else a path.
+fn folder(known: &[ProjectInfo], word: String) -> String {
+    let mut named = known.iter().map(|it| &it.path).filter(|path| path.rsplit('/').next() == Some(&word));
+    named.next().filter(|_| named.next().is_none()).cloned().unwrap_or_else(|| absolute(word))
+}
+
+fn find_project(known: Vec<ProjectInfo>, word: String) -> Result<ProjectInfo> {
+    let dir = folder(&known, word.clone());
+    let paths = [dir.trim_end_matches('/').to_owned(), reins_node::settings::project_path(&dir).unwrap_or(dir)];
+    let found = known.into_iter().find(|project| paths.contains(&project.path));
+    found.ok_or_else(|| anyhow!("{word} does not name one project. `reins projects list` gives their folders."))
+}
+
 /// A path that starts with `~` is its machine's to expand.
 fn absolute(dir: String) -> String {
     let absolute = std::path::absolute(&dir).ok().filter(|_| !dir.starts_with('~'));
@@ -190,7 +219,8 @@ fn project_text(project: &ProjectInfo) -> String {
 }
 
 fn project_json(project: &ProjectInfo) -> Value {
-    json!({"dir": project.path, "missing": project.missing, "cautions": project.cautions})
+    let ProjectInfo { path, missing, cautions, repository, .. } = project;
+    json!({"dir": path, "missing": missing, "cautions": cautions, "repository": repository})
 }
 
 fn agent_text(agent: &AgentInfo) -> String {

@@ -144,6 +144,11 @@ pub enum SettingsEdit {
         agent: Option<String>,
         values: SettingValues,
     },
+    /// As `Set`, for a project.
+    SetProject {
+        dir: String,
+        values: SettingValues,
+    },
     Vault {
         edit: VaultEdit,
     },

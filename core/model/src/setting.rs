@@ -16,6 +16,8 @@ pub struct Setting {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SettingKind {
     Text,
+    /// For a shell, on any number of lines.
+    Script,
     Switch,
     Number,
     List,
@@ -37,6 +39,7 @@ pub const MACHINE_SETTINGS: &[Setting] = &[
     setting("allowed_tools", SettingKind::List, "mcp__reins", "Tools that Claude Code uses without asking"),
     setting("pass_env", SettingKind::List, "none", "Variables that runs keep, though they look secret"),
     setting("allow_project_keys", SettingKind::List, "none", "Agents that may bill a project's own API key"),
+    setting("never_wake", SettingKind::List, "none", "Built-in agents that are taken off this machine"),
     setting("work_dir", SettingKind::Text, "none", "Another folder that extensions may work in"),
     setting("keep_awake", SettingKind::Switch, "true", "A Mac host stays awake on mains power for its devices"),
 ];
@@ -49,6 +52,13 @@ pub const AGENT_SETTINGS: &[Setting] = &[
     setting("writable_roots", SettingKind::List, "none", "Other folders that Codex's sandbox may write in"),
     setting("pass_env", SettingKind::List, "none", "More variables that its runs keep"),
     setting("behaviors", SettingKind::List, "none", "Extensions' behaviours, added to its wakes"),
+];
+
+pub const PROJECT_SETTINGS: &[Setting] = &[
+    setting("copy", SettingKind::List, "none", "Ignored files to bring into a new worktree"),
+    setting("setup", SettingKind::Script, "none", "A shell command to run in a new worktree"),
+    setting("build_output", SettingKind::List, "none", "Ignored files that archiving may delete"),
+    setting("archive_helpers", SettingKind::Switch, "false", "Agents may archive helpers without asking"),
 ];
 
 /// The settings of an agent, or of a machine.

@@ -101,7 +101,9 @@ fn machine_rows(world: &World, board: &Known, machine: &Machine) -> Vec<Row> {
     let mut rows = vec![heading("Projects").action(forms::add_project(board, machine))];
     for (_, project) in world.projects().into_iter().filter(|(of, it)| of.id == board.id && it.machine == machine.id) {
         let row = Row::new(RowKind::Item, format!("project-{}", project.id), project.name()).icon(Icon::Folder);
-        let lines = std::iter::once(whereabouts(world, board, project)).chain(project.info.cautions.iter().cloned());
+        let row = row.action(tuning::edit_project(board, machine, &project.info));
+        let set = Some(words::settings(&project.info.settings)).filter(|set| !set.is_empty());
+        let lines = [whereabouts(world, board, project)].into_iter().chain(set).chain(project.info.cautions.clone());
         let question = format!("Remove {} as a project? The folder and its threads stay.", project.name());
         let remove = configure(SettingsEdit::RemoveProject { dir: project.info.path.clone() });
         rows.push(removable(board, row.detail(lines.collect::<Vec<_>>().join("\n")), "Remove", question, remove));
@@ -117,7 +119,7 @@ fn machine_rows(world: &World, board: &Known, machine: &Machine) -> Vec<Row> {
         let row = row.detail(words::agent(info)).action(tuning::edit(board, machine, Some(info)));
         let remove = configure(SettingsEdit::RemoveAgent { handle: info.handle.clone() });
         let question = format!("Remove @{}? Its threads stay.", info.handle);
-        rows.push(if info.built_in { row } else { removable(board, row, "Remove", question, remove) });
+        rows.push(removable(board, row, "Remove", question, remove));
     }
     rows.extend(machine.missing.iter().map(|&runtime| {
         Row::new(RowKind::Notice, format!("missing-{}-{}", machine.id, runtime.word()), words::install(runtime))

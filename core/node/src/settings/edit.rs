@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::path::Path;
 
-use reins_model::{Runtime, SettingKind, SettingsEdit, settings_of};
+use reins_model::{
+    AGENT_SETTINGS, MACHINE_SETTINGS, PROJECT_SETTINGS, Setting, SettingKind, SettingValues, SettingsEdit,
+};
 use toml_edit::{Item, Key, Table, Value};
 
 use super::disk::FILE_BYTES;
@@ -31,24 +33,35 @@ pub(super) fn apply(file: &Parsed, edit: &SettingsEdit, home: Option<&Path>) -> 
                 ("model", model.as_deref()),
                 ("command", command.as_deref()),
             ];
-            draft.set_agent(&values::handle(handle)?, &keys.map(|(key, value)| (key, value.map(Value::from))));
+            let handle = values::handle(handle)?;
+            // Listing a built-in agent would let other agents wake it, which is more than putting it back.
+            let is_bare = keys.iter().all(|(key, value)| value.is_none_or(|value| *key == "type" && value == handle));
+            if !is_bare || file.settings.wakes(&handle) {
+                draft.set_agent(&handle, &keys.map(|(key, value)| (key, value.map(Value::from))));
+            }
+            draft.set_wakes(&handle, true);
         }
         SettingsEdit::RemoveAgent { handle } => {
             let handle = values::handle(handle)?;
-            let table = draft.agent(&handle).ok_or_else(|| format!("wake.toml lists no agent @{handle}."))?;
-            draft.remove(table);
-        }
-        SettingsEdit::Set { agent, values } => {
-            let typed = values.iter().map(|(key, value)| Ok((key.as_str(), typed(agent.is_some(), key, value)?)));
-            let keys = typed.collect::<Result<Vec<_>, String>>()?;
-            match agent.as_deref().map(values::handle).transpose()? {
-                None => draft.set_machine(&keys),
-                Some(handle) if draft.agent(&handle).is_some() => draft.set_agent(&handle, &keys),
-                Some(handle) if Runtime::BUILT_IN.iter().any(|it| it.word() == handle) => {
-                    draft.set_agent(&handle, &keys)
-                }
-                Some(handle) => return Err(format!("wake.toml lists no agent @{handle}.")),
+            match draft.agent(&handle) {
+                Some(table) => draft.remove(table),
+                None if values::is_built_in(&handle) => {}
+                None => return Err(format!("wake.toml lists no agent @{handle}.")),
             }
+            if values::is_built_in(&handle) {
+                draft.set_wakes(&handle, false);
+            }
+        }
+        SettingsEdit::Set { agent: None, values } => draft.set_machine(&typed(MACHINE_SETTINGS, "a machine", values)?),
+        SettingsEdit::Set { agent: Some(handle), values } => {
+            let (keys, handle) = (typed(AGENT_SETTINGS, "an agent", values)?, values::handle(handle)?);
+            if draft.agent(&handle).is_none() && !(values::is_built_in(&handle) && file.settings.wakes(&handle)) {
+                return Err(format!("wake.toml lists no agent @{handle}."));
+            }
+            draft.set_agent(&handle, &keys);
+        }
+        SettingsEdit::SetProject { dir, values } => {
+            draft.set_project(&values::folder(dir, home)?, &typed(PROJECT_SETTINGS, "a project", values)?)?;
         }
         SettingsEdit::Vault { .. } => return Err("Secrets are not kept in wake.toml.".to_owned()),
         SettingsEdit::Unknown => return Err("This machine's Reins is too old for that change. Update it.".to_owned()),
@@ -61,18 +74,27 @@ pub(super) fn apply(file: &Parsed, edit: &SettingsEdit, home: Option<&Path>) -> 
     Ok(text)
 }
 
-/// What a person typed for a setting, as TOML. None is its default.
-fn typed(of_agent: bool, key: &str, text: &str) -> Result<Option<Value>, String> {
-    let (settings, text) = (settings_of(of_agent), text.trim());
-    let Some(setting) = settings.iter().find(|setting| setting.key == key) else {
-        let keys: Vec<&str> = settings.iter().map(|setting| setting.key).collect();
-        let owner = if of_agent { "an agent" } else { "a machine" };
-        return Err(format!("{} is not a setting of {owner}. Use one of: {}.", quoted(key), keys.join(", ")));
+/// A key and its new value. None is its default.
+type Change<'a> = (&'a str, Option<Value>);
+
+/// What a person typed for some of `owner`'s settings, as TOML.
+fn typed(settings: &[Setting], owner: &str, values: &SettingValues) -> Result<Vec<Change<'static>>, String> {
+    let change = |(key, text): (&String, &String)| {
+        let Some(setting) = settings.iter().find(|setting| setting.key == key) else {
+            let keys: Vec<&str> = settings.iter().map(|setting| setting.key).collect();
+            return Err(format!("{} is not a setting of {owner}. Use one of: {}.", quoted(key), keys.join(", ")));
+        };
+        Ok((setting.key, value(setting, text.trim())?))
     };
+    values.iter().map(change).collect()
+}
+
+fn value(setting: &Setting, text: &str) -> Result<Option<Value>, String> {
+    let key = setting.key;
     let wrong = |wanted: &str| format!("{key} must be {wanted}, not {}.", quoted(text));
     Ok(Some(match setting.kind {
         _ if text.is_empty() => return Ok(None),
-        SettingKind::Text | SettingKind::Choice(_) => text.into(),
+        SettingKind::Text | SettingKind::Script | SettingKind::Choice(_) => text.into(),
         SettingKind::List => text.lines().map(str::trim).filter(|item| !item.is_empty()).collect(),
         SettingKind::Switch => match text.to_ascii_lowercase().as_str() {
             "true" | "on" | "yes" => true.into(),
@@ -108,7 +130,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A machine's own keys must come before any table, so a new one goes in front of the first line that is no comment.
-    fn set_machine(&mut self, keys: &[(&str, Option<Value>)]) {
+    fn set_machine(&mut self, keys: &[Change]) {
         let is_comment = |line: &&str| line.trim_start_matches('\u{feff}').starts_with('#') && line.ends_with('\n');
         let comments: usize = self.text.split_inclusive('\n').take_while(is_comment).map(str::len).sum();
         let top = comments.max(self.text.len() - self.text.trim_start_matches('\u{feff}').len());
@@ -129,6 +151,14 @@ impl<'a> Draft<'a> {
         self.splices.insert(0, (top..top, added));
     }
 
+    fn set_wakes(&mut self, handle: &str, wakes: bool) {
+        if self.file.settings.wakes(handle) != wakes {
+            let others = self.file.settings.never_wake.iter().map(String::as_str).filter(|never| *never != handle);
+            let never: Vec<&str> = others.chain((!wakes).then_some(handle)).collect();
+            self.set_machine(&[("never_wake", (!never.is_empty()).then(|| never.into_iter().collect()))]);
+        }
+    }
+
     fn add_project(&mut self, dir: &str) {
         if self.projects(dir).is_empty() {
             self.entries.push(format!("[[projects]]{}", self.assignment("dir", dir)));
@@ -142,14 +172,28 @@ impl<'a> Draft<'a> {
         }
         let tables = self.projects(dir);
         if tables.is_empty() {
-            return Err(format!("{} is not one of this machine's projects.", quoted(dir)));
+            return Err(no_project(dir));
         }
         tables.into_iter().for_each(|table| self.remove(table));
         Ok(())
     }
 
-    fn set_agent(&mut self, handle: &str, keys: &[(&str, Option<Value>)]) {
-        let table = self.agent(handle);
+    fn set_project(&mut self, dir: &str, keys: &[Change]) -> Result<(), String> {
+        if self.file.settings.projects.iter().all(|project| project != dir) {
+            return Err(no_project(dir));
+        }
+        // Of several entries for one folder, only one may have settings.
+        let table = self.projects(dir).into_iter().max_by_key(|table| table.len());
+        self.set_entry(table, format!("[[projects]]{}", self.assignment("dir", dir)), keys);
+        Ok(())
+    }
+
+    fn set_agent(&mut self, handle: &str, keys: &[Change]) {
+        self.set_entry(self.agent(handle), format!("[[agents]]{}", self.assignment("handle", handle)), keys);
+    }
+
+    /// With no `table`, adds an entry that starts with `opening`.
+    fn set_entry(&mut self, table: Option<&Table>, opening: String, keys: &[Change]) {
         let mut added = String::new();
         for (key, value) in keys {
             match (table.and_then(|table| Some((table.key(key)?, table.get(key)?))), value) {
@@ -165,7 +209,7 @@ impl<'a> Draft<'a> {
                 let end = self.line_end(extent(table).end);
                 self.splices.push((end..end, added));
             }
-            None => self.entries.push(format!("[[agents]]{}{added}", self.assignment("handle", handle))),
+            None => self.entries.push(opening + &added),
         }
     }
 
@@ -239,6 +283,10 @@ impl<'a> Draft<'a> {
     }
 }
 
+fn no_project(dir: &str) -> String {
+    format!("{} is not one of this machine's projects.", quoted(dir))
+}
+
 fn span(item: &Item) -> Range<usize> {
     item.span().unwrap_or_default()
 }
@@ -250,130 +298,4 @@ fn extent(table: &Table) -> Range<usize> {
 }
 
 #[cfg(test)]
-mod tests {
-    use reins_model::Runtime;
-
-    use super::super::scratch::{Scratch, add_agent};
-    use super::*;
-
-    const MINE: &str = "# Mine\npermission_mode  =  'ask'   # for now\n\n# The shop's\n[[agents]]\n  handle = '@Fixer'\n  \
-        dir = '~/shop'\n  permission_mode = 'plan'\n  model = 'opus' # dear\n  type = 'claude'\n\n# The end\n";
-
-    fn with(text: &str) -> Scratch {
-        let scratch = Scratch::new();
-        scratch.folder("shop");
-        scratch.folder("blog");
-        assert_eq!(scratch.load(text).problem, None);
-        scratch
-    }
-
-    fn remove_agent(handle: &str) -> SettingsEdit {
-        SettingsEdit::RemoveAgent { handle: handle.into() }
-    }
-
-    fn add_project(dir: &str) -> SettingsEdit {
-        SettingsEdit::AddProject { dir: dir.into() }
-    }
-
-    fn remove_project(dir: &str) -> SettingsEdit {
-        SettingsEdit::RemoveProject { dir: dir.into() }
-    }
-
-    fn scout(handle: &str, runtime: Option<Runtime>, command: Option<&str>) -> SettingsEdit {
-        let command = command.map(Into::into);
-        SettingsEdit::AddAgent { handle: handle.into(), dir: Some("~/shop".into()), runtime, model: None, command }
-    }
-
-    #[test]
-    fn adding_twice_is_adding_once_and_removing_restores_every_byte() {
-        for text in [MINE.to_owned(), format!("\u{feff}{}", MINE.replace('\n', "\r\n"))] {
-            let scratch = with(&text);
-            let blog = scratch.folder("blog");
-            for _ in 0..2 {
-                scratch.file().edit(&add_agent("@Scout", Some("~/shop/../blog/"))).unwrap();
-                scratch.file().edit(&add_project(&blog)).unwrap();
-            }
-            let added =
-                format!("\n[[projects]]\ndir = \"{blog}\"\n\n[[agents]]\nhandle = \"scout\"\ndir = \"{blog}\"\n");
-            let added = if text.contains('\r') { added.replace('\n', "\r\n") } else { added };
-            assert_eq!(scratch.text(), format!("{text}{added}"));
-
-            scratch.file().edit(&remove_agent("SCOUT")).unwrap();
-            scratch.file().edit(&remove_project("~/blog")).unwrap();
-            assert_eq!(scratch.text(), text);
-        }
-    }
-
-    #[test]
-    fn adding_an_agent_again_replaces_its_settings_but_not_its_mode_or_comments() {
-        for newline in ["\n", "\r\n"] {
-            let text = format!("{MINE}[[projects]]\ndir = '~/shop'\n");
-            let scratch = with(&text.replace('\n', newline));
-            scratch.file().edit(&scout("fixer", None, Some("goose acp"))).unwrap();
-            let expected = text.replace("model = 'opus' ", "").replace("  type = 'claude'", "command = \"goose acp\"");
-            assert_eq!(scratch.text(), expected.replace('\n', newline));
-
-            scratch.file().edit(&scout("fixer", Some(Runtime::Codex), Some(r#"codex -c 'a="b"'"#))).unwrap();
-            let fixer = scratch.file().load().settings.unwrap().agents.remove(0);
-            assert_eq!((fixer.runtime, fixer.args), (Runtime::Codex, vec!["-c".into(), "a=\"b\"".into()]));
-        }
-    }
-
-    #[test]
-    fn a_file_with_no_final_newline_can_be_added_to() {
-        let scratch = with("[[agents]]\nhandle = 'fixer' # last");
-        scratch.file().edit(&add_agent("fixer", Some("~/shop"))).unwrap();
-        let dir = format!("dir = \"{}\"\n", scratch.folder("shop"));
-        assert_eq!(scratch.text(), format!("[[agents]]\nhandle = 'fixer' # last\n{dir}\n[[projects]]\n{dir}"));
-    }
-
-    #[test]
-    fn removing_an_agent_keeps_the_comments_around_it() {
-        let scratch = with(MINE);
-        scratch.file().edit(&remove_agent("fixer")).unwrap();
-        assert_eq!(scratch.text(), "# Mine\npermission_mode  =  'ask'   # for now\n\n# The shop's\n\n# The end\n");
-    }
-
-    #[test]
-    fn removing_the_last_project_leaves_the_defaults_even_if_its_folder_has_gone() {
-        let scratch = with("[[projects]]\ndir = '~/gone'\n\n[[projects]]\ndir = '~/gone/'");
-        scratch.file().edit(&remove_project("~/gone")).unwrap();
-        assert_eq!(scratch.text(), HEADER);
-    }
-
-    #[test]
-    fn a_folder_is_added_once_by_its_real_path_whatever_its_name() {
-        let scratch = Scratch::new();
-        std::fs::remove_dir(scratch.home.join("config")).unwrap();
-        let odd = scratch.folder("it's \"my\" \\ #1\n日本");
-        std::os::unix::fs::symlink(&odd, scratch.home.join("link")).unwrap();
-        scratch.file().edit(&add_project("~/link")).unwrap();
-        scratch.file().edit(&add_project(&odd)).unwrap();
-        assert_eq!(scratch.text().matches("[[projects]]").count(), 1);
-        assert_eq!(scratch.file().load().settings.unwrap().projects, [odd]);
-    }
-
-    #[test]
-    fn a_refused_edit_says_why_and_changes_nothing() {
-        let scratch = with(MINE);
-        for (edit, cause) in [
-            (add_project("shop"), "needs its full path"),
-            (add_project("~/gone"), "no folder \"~/gone\""),
-            (add_project("~/config/wake.toml"), "is a file"),
-            (add_agent("scout", Some("~/gone")), "no folder"),
-            (add_agent("two words", Some("~/blog")), "cannot be a handle"),
-            (scout("scout", Some(Runtime::Acp), None), "needs a command"),
-            (scout("scout", Some(Runtime::Unknown), None), "not a type"),
-            (scout("scout", None, Some(" ")), "command is empty"),
-            (scout("scout", None, Some(&"x".repeat(FILE_BYTES))), "1 MiB"),
-            (remove_agent("scout"), "no agent @scout"),
-            (remove_project("~/blog"), "blog\" is not one of"),
-            (remove_project("~/shop"), "@fixer works in"),
-            (SettingsEdit::Unknown, "Update it"),
-        ] {
-            let error = scratch.file().edit(&edit).unwrap_err().to_string();
-            assert!(error.contains(cause), "{error}");
-            assert_eq!(scratch.text(), MINE);
-        }
-    }
-}
+mod tests;

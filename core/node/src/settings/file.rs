@@ -84,7 +84,7 @@ impl SettingsFile {
             Ok(file) if !file.trim_ascii().is_empty() => return Ok(Found::Text(file)),
             Ok(_) => ("empty", self.last_good().filter(|(_, settings)| *settings != Settings::default())),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                ("missing", self.last_good().filter(|(_, settings)| sets_a_mode(settings)))
+                ("missing", self.last_good().filter(|(_, it)| sets_a_mode(it) || !it.never_wake.is_empty()))
             }
             Err(error) => return Err(format!("wake.toml cannot be read: {error}.")),
         };

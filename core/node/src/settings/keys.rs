@@ -7,7 +7,7 @@ use reins_runtimes::Reach;
 use toml_edit::{Table, Value};
 
 use super::parse::{Mistake, shape, string};
-use super::{Agent, Settings, values};
+use super::{Agent, ProjectSettings, Settings, values};
 
 /// Far past any real limit, and small enough for every sum made with one.
 const LARGEST: f64 = 1e6;
@@ -28,6 +28,7 @@ pub(super) fn machine(table: &Table, home: Option<&Path>) -> Result<Settings, Mi
         keys.list("allowed_tools", |tool| values::name(tool, "tool"))?.unwrap_or(settings.allowed_tools);
     settings.pass_env = keys.list("pass_env", values::variable)?.unwrap_or_default();
     settings.allow_project_keys = keys.list("allow_project_keys", values::handle)?.unwrap_or_default();
+    settings.never_wake = keys.list("never_wake", values::built_in)?.unwrap_or_default();
     Ok(Settings { values: keys.values, ..settings })
 }
 
@@ -48,6 +49,17 @@ pub(super) fn agent(table: &Table, agent: Agent, home: Option<&Path>) -> Result<
         },
         values: keys.values,
         ..agent
+    })
+}
+
+pub(super) fn project(table: &Table) -> Result<ProjectSettings, Mistake> {
+    let mut keys = Keys { table, values: SettingValues::new() };
+    Ok(ProjectSettings {
+        copy: keys.list("copy", values::inside)?.unwrap_or_default(),
+        setup: keys.text("setup", values::script)?.filter(|script| !script.is_empty()),
+        build_output: keys.list("build_output", values::inside)?.unwrap_or_default(),
+        archive_helpers: keys.switch("archive_helpers")?.unwrap_or(false),
+        values: keys.values,
     })
 }
 

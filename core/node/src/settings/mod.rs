@@ -12,6 +12,7 @@ mod scratch;
 mod values;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
@@ -47,11 +48,26 @@ pub struct Settings {
     pub limits: RunLimits,
     pub pass_env: Vec<String>,
     pub allow_project_keys: Vec<String>,
+    /// Built-in handles. They are off the list even if the file has an entry for them.
+    pub never_wake: Vec<String>,
     pub work_dir: Option<String>,
     pub values: SettingValues,
     /// Absolute, each once, the agents' folders included. Canonical where the folder exists.
     pub projects: Vec<String>,
+    /// By folder, for the projects that set anything.
+    pub project_settings: BTreeMap<String, ProjectSettings>,
     pub agents: Vec<Agent>,
+}
+
+/// What the file sets for one project.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProjectSettings {
+    /// Relative to the project, and inside it. So is `build_output`.
+    pub copy: Vec<String>,
+    pub setup: Option<String>,
+    pub build_output: Vec<String>,
+    pub archive_helpers: bool,
+    pub values: SettingValues,
 }
 
 /// An agent listed in the file.
@@ -84,6 +100,17 @@ pub enum SettingsError {
     Io { path: PathBuf, error: io::Error },
 }
 
+impl Settings {
+    /// The defaults, for a folder that sets nothing or is not a project.
+    pub fn project(&self, dir: &str) -> ProjectSettings {
+        self.project_settings.get(dir).cloned().unwrap_or_default()
+    }
+
+    fn wakes(&self, handle: &str) -> bool {
+        self.never_wake.iter().all(|never| never != handle)
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Settings {
@@ -97,9 +124,11 @@ impl Default for Settings {
             limits: RunLimits { concurrent: 0, per_hour: 12, spares_own_posts: false },
             pass_env: Vec::new(),
             allow_project_keys: Vec::new(),
+            never_wake: Vec::new(),
             work_dir: None,
             values: SettingValues::new(),
             projects: Vec::new(),
+            project_settings: BTreeMap::new(),
             agents: Vec::new(),
         }
     }

@@ -8,7 +8,7 @@ use reins_runtimes::Reach;
 use reins_runtimes::terminal::Cli;
 
 use super::values::{self, quoted};
-use super::{Agent, Loaded, Settings, cautions};
+use super::{Agent, Loaded, ProjectSettings, cautions};
 use crate::clis::Clis;
 
 /// All that the settings decide about a run.
@@ -53,26 +53,20 @@ impl Plan {
 impl Loaded {
     /// What this machine offers, as its disk is now.
     pub fn inventory(&self, clis: &Clis) -> Inventory {
-        let (installed, missing): (Vec<_>, _) =
-            Runtime::BUILT_IN.into_iter().partition(|runtime| clis.find(runtime.word()).is_some());
-        let listed = self.settings.as_ref().map_or(&[][..], |settings| &settings.agents);
+        let settings = self.settings.clone().unwrap_or_default();
+        let wanted = Runtime::BUILT_IN.into_iter().filter(|runtime| settings.wakes(runtime.word()));
+        let (installed, missing): (Vec<_>, _) = wanted.partition(|runtime| clis.find(runtime.word()).is_some());
+        let listed: Vec<&Agent> = settings.agents.iter().filter(|agent| settings.wakes(&agent.handle)).collect();
         let unlisted = installed.into_iter().filter(|runtime| listed.iter().all(|it| it.handle != runtime.word()));
         let agents = listed.iter().map(|agent| self.describe(agent, false, clis));
         let agents = agents.chain(unlisted.map(|runtime| self.describe(&built_in(runtime), true, clis)));
-        let projects = self.settings.iter().flat_map(|settings| &settings.projects).map(|path| ProjectInfo {
-            path: path.clone(),
-            missing: !Path::new(path).is_dir(),
-            cautions: cautions(Path::new(path)),
-            ..ProjectInfo::default()
-        });
-        let Settings { keep_awake, limits, values, .. } = self.settings.clone().unwrap_or_default();
         Inventory {
-            projects: projects.collect(),
+            projects: settings.projects.iter().map(|dir| project(dir, settings.project(dir))).collect(),
             agents: agents.collect(),
             missing,
-            keep_awake,
-            limits,
-            settings: values,
+            keep_awake: settings.keep_awake,
+            limits: settings.limits,
+            settings: settings.values,
             problem: self.problem.clone(),
             ..Inventory::default()
         }
@@ -82,6 +76,9 @@ impl Loaded {
     pub fn plan(&self, handle: &str, project: Option<&str>, clis: &Clis) -> Result<Plan, String> {
         let settings = self.settings.as_ref().ok_or_else(|| self.problem.clone().unwrap_or_default())?;
         let handle = values::handle(handle)?;
+        if !settings.wakes(&handle) {
+            return Err(format!("@{handle} was taken off this machine. Put it back with `reins agents add {handle}`."));
+        }
         let listed = settings.agents.iter().find(|agent| agent.handle == handle).cloned();
         let agent = listed
             .or_else(|| Runtime::BUILT_IN.into_iter().find(|runtime| runtime.word() == handle).map(built_in))
@@ -140,6 +137,19 @@ impl Loaded {
 
     fn model(&self, agent: &Agent) -> Option<String> {
         agent.model.clone().or_else(|| self.settings.as_ref()?.model.clone())
+    }
+}
+
+fn project(dir: &str, own: ProjectSettings) -> ProjectInfo {
+    let path = Path::new(dir);
+    ProjectInfo {
+        path: dir.to_owned(),
+        missing: !path.is_dir(),
+        cautions: cautions(path),
+        repository: path.is_dir() && path.ancestors().any(|folder| folder.join(".git").exists()),
+        settings: own.values,
+        archive_helpers: own.archive_helpers,
+        workflows: Vec::new(),
     }
 }
 
@@ -204,6 +214,22 @@ mod tests {
             assert_eq!(agent.built_in, agent.handle == "claude");
             assert!(agent.problem.as_ref().map_or(cause.is_empty(), |it| !cause.is_empty() && it.contains(cause)));
         }
+    }
+
+    #[test]
+    fn a_project_says_what_it_sets_and_whether_it_is_in_a_repository() {
+        let scratch = Scratch::new();
+        scratch.write("linked/.git", "gitdir: elsewhere");
+        for name in ["mono/.git", "mono/web", "plain"] {
+            scratch.folder(name);
+        }
+        let entries =
+            ["mono/web", "linked", "plain", "mono/gone"].map(|dir| format!("[[projects]]\ndir = '~/{dir}'\n"));
+        let projects =
+            scratch.load(&(entries.concat() + "archive_helpers = true")).inventory(&Clis::default()).projects;
+        let found: Vec<_> = projects.iter().map(|it| (it.repository, it.archive_helpers)).collect();
+        assert_eq!(found, [(true, false), (true, false), (false, false), (false, true)]);
+        assert_eq!(projects[3].settings["archive_helpers"], "true");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
-use reins_model::{AGENT_SETTINGS, MACHINE_SETTINGS, Runtime, Setting};
+use reins_model::{AGENT_SETTINGS, MACHINE_SETTINGS, PROJECT_SETTINGS, Runtime, Setting};
 use toml_edit::{Document, Item, Key, Table, TomlError};
 
 use super::values::{self, quoted};
@@ -67,9 +67,15 @@ fn settings(root: &Table, home: Option<&Path>) -> Result<Settings, Mistake> {
     only(root, &["projects", "agents"], MACHINE_SETTINGS, "this version of Reins")?;
     let mut settings = keys::machine(root, home)?;
     for table in entries(root, "projects")? {
-        only(table, &["dir"], &[], "a project")?;
+        only(table, &["dir"], PROJECT_SETTINGS, "a project")?;
         let dir = string(table, "dir", |dir| values::folder(dir, home))?;
-        settings.projects.push(dir.ok_or_else(|| Mistake::at(table.span(), "This project needs a dir."))?);
+        let dir = dir.ok_or_else(|| Mistake::at(table.span(), "This project needs a dir."))?;
+        let own = keys::project(table)?;
+        if !own.values.is_empty() && settings.project_settings.insert(dir.clone(), own).is_some() {
+            let reason = format!("{} has settings in an earlier entry too. Put them all in one.", quoted(&dir));
+            return Err(Mistake::at(key_span(table, "dir"), reason));
+        }
+        settings.projects.push(dir);
     }
     let mut handles = HashSet::new();
     for table in entries(root, "agents")? {
@@ -112,6 +118,8 @@ fn only(table: &Table, own: &[&str], settings: &[Setting], owner: &str) -> Resul
     };
     let advice = if MACHINE_SETTINGS.iter().any(|setting| setting.key == key) {
         "It applies to the whole machine, so move it above the first [[agents]] or [[projects]].".to_owned()
+    } else if PROJECT_SETTINGS.iter().any(|setting| setting.key == key) {
+        "It applies to one project, so move it under that project's [[projects]].".to_owned()
     } else {
         format!("Use one of: {}.", keys.join(", "))
     };
@@ -259,6 +267,8 @@ permission_mode = "acceptEdits"
             ("\"opus\"", "4", 4, "model must be text"),
             ("\"opus\"", "\"--help\"", 4, "name of a model"),
             ("\"mcp__reins\"", "1", 5, "a list of names"),
+            ("live_runs = false", "never_wake = ['codx']", 3, "not a built-in agent"),
+            ("live_runs = false", "setup = 'make'", 3, "move it under"),
             ("[[projects]]", "[projects]", 7, "[[projects]]"),
             ("[[agents]]", "[[agent]]", 10, "\"agent\" is not a setting"),
             ("dir = \"/nowhere/blog\"", "", 7, "needs a dir"),

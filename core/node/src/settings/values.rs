@@ -1,6 +1,6 @@
 //! What each kind of value may be, whether it comes from the file or from an edit. Errors are sentences.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
 use reins_model::limits::{LINE_BYTES, clip};
@@ -30,7 +30,7 @@ pub(super) fn folder(dir: &str, home: Option<&Path>) -> Result<String, String> {
     text(fs::canonicalize(&path).unwrap_or(path))
 }
 
-pub(super) fn handle(written: &str) -> Result<String, String> {
+pub(crate) fn handle(written: &str) -> Result<String, String> {
     let handle = written.trim();
     let handle = handle.strip_prefix('@').unwrap_or(handle);
     let edges = handle.trim_matches(['-', '_']) == handle;
@@ -41,6 +41,33 @@ pub(super) fn handle(written: &str) -> Result<String, String> {
         "{} cannot be a handle. Use up to {HANDLE_BYTES} of a-z, 0-9, - and _, with a letter or digit at each end.",
         quoted(written)
     ))
+}
+
+pub(super) fn is_built_in(handle: &str) -> bool {
+    Runtime::BUILT_IN.iter().any(|runtime| runtime.word() == handle)
+}
+
+pub(super) fn built_in(written: &str) -> Result<String, String> {
+    let other = || format!("{} is not a built-in agent. never_wake takes claude, codex and gemini.", quoted(written));
+    Some(handle(written)?).filter(|handle| is_built_in(handle)).ok_or_else(other)
+}
+
+/// A file or folder in a project, in one spelling: `./target/` is `target`.
+pub(super) fn inside(written: &str) -> Result<String, String> {
+    let path: PathBuf = Path::new(written.trim()).components().filter(|part| *part != Component::CurDir).collect();
+    let leaves = path.starts_with("~") || path.components().any(|part| !matches!(part, Component::Normal(_)));
+    if leaves || path.as_os_str().is_empty() || written.trim().contains(char::is_control) {
+        return Err(format!("{} is not a path inside the project, such as \".env\" or \"web/dist\".", quoted(written)));
+    }
+    text(path)
+}
+
+/// No error repeats it: it may hold a secret.
+pub(super) fn script(written: &str) -> Result<String, String> {
+    if written.contains('\0') {
+        return Err("The command has a NUL character, which no shell can be given.".to_owned());
+    }
+    Ok(written.trim().replace("\r\n", "\n"))
 }
 
 pub(super) fn mode(written: &str) -> Result<String, String> {
@@ -95,7 +122,7 @@ pub(super) fn command(written: &str, home: Option<&Path>) -> Result<(String, Vec
 }
 
 /// Someone else's text as part of a message: short, on one line, and with what is invisible spelled out.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("{:?}", clip(text, LINE_BYTES))
 }
 
