@@ -1,5 +1,13 @@
 //! A session's folder: git, worktrees, files and terminals.
 
 mod changes;
+mod disk;
+mod git;
+mod proof;
+mod snapshot;
+mod worktree;
 
 pub use changes::uncommitted;
+pub use git::is_repository;
+pub use proof::Baseline;
+pub use worktree::{Ensured, Removal, Worktree};
