@@ -1,4 +1,4 @@
-//! Keeps a node's picture of its settings and CLIs current, and does the work that reads or edits them.
+//! Keeps a node's picture of its settings, CLIs and workflows current, and does the work that reads or edits them.
 //!
 //! It is one task, so that an older inventory can never follow a newer one.
 
@@ -17,9 +17,10 @@ use tokio::task::spawn_blocking;
 use crate::clis::Clis;
 use crate::settings::SettingsFile;
 use crate::tools::{Kit, Lookout};
+use crate::workflows::Vigil;
 use crate::{Prepared, Wanted, claim, prepare};
 
-/// An installer writes many files.
+/// An installer or a checkout writes many files.
 const INSTALL: Duration = Duration::from_millis(300);
 
 pub(crate) enum Request {
@@ -99,6 +100,7 @@ impl Survey {
             let mut doubted = Some(Vec::new());
             let mut settled = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
             let mut settling = false;
+            let mut vigil = Vigil::new();
             loop {
                 let requests = tokio::select! {
                     () = found.closed() => return,
@@ -107,6 +109,10 @@ impl Survey {
                         (_folders, clis) = (watch_folders(&told), told);
                         look_again();
                         doubted.take().unwrap_or_default()
+                    }
+                    () = vigil.outdated() => {
+                        installed.notify_one();
+                        continue;
                     }
                     () = installed.notified(), if !settling => {
                         settled.set(tokio::time::sleep(INSTALL));
@@ -122,7 +128,16 @@ impl Survey {
                     let (home, clis, sure) = (home.clone(), clis.clone(), doubted.is_none());
                     let lookout = lookout.clone();
                     match spawn_blocking(move || serve(request, &home, &clis, &lookout, sure)).await {
-                        Ok(Ok(findings)) => _ = found.send(findings),
+                        Ok(Ok(findings)) => {
+                            let projects = match findings.first() {
+                                Some(Finding::Offer(inventory, _)) => Some(inventory.projects.clone()),
+                                _ => None,
+                            };
+                            _ = found.send(findings);
+                            if let Some(projects) = projects {
+                                vigil.keep(&projects).await;
+                            }
+                        }
                         Ok(Err(request)) => doubted.get_or_insert_default().push(request),
                         Err(_) => return,
                     }

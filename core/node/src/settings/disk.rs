@@ -25,7 +25,11 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// The contents of a plain file of at most 1 MiB.
 pub(crate) fn read_small(path: &Path) -> io::Result<Vec<u8>> {
     // Opening a named pipe would otherwise wait for a writer.
-    let file = File::from(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
+    read_plain(File::from(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?))
+}
+
+/// As [`read_small`], for a file that is open.
+pub(crate) fn read_plain(file: File) -> io::Result<Vec<u8>> {
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("it is not a plain file"));
     }

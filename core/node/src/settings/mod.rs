@@ -20,10 +20,11 @@ use reins_model::{RunLimits, Runtime, SettingValues};
 use reins_runtimes::Reach;
 
 pub use cautions::cautions;
-pub(crate) use disk::{read_small, replace_file};
+pub(crate) use disk::{read_plain, read_small, replace_file};
 pub use file::SettingsFile;
 pub use offer::Plan;
 pub use values::project_path;
+pub(crate) use values::{handle, quoted};
 pub use watch::Watch;
 
 /// The settings in force, and what is wrong with the file if they are not its own.

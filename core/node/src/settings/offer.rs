@@ -10,6 +10,7 @@ use reins_runtimes::terminal::Cli;
 use super::values::{self, quoted};
 use super::{Agent, Loaded, ProjectSettings, cautions};
 use crate::clis::Clis;
+use crate::workflows;
 
 /// All that the settings decide about a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -149,7 +150,7 @@ fn project(dir: &str, own: ProjectSettings) -> ProjectInfo {
         repository: path.is_dir() && path.ancestors().any(|folder| folder.join(".git").exists()),
         settings: own.values,
         archive_helpers: own.archive_helpers,
-        workflows: Vec::new(),
+        workflows: workflows::list(path, reins_link::now()),
     }
 }
 

@@ -1,4 +1,3 @@
-
 use reins_model::Runtime;
 
 use super::super::scratch::{Scratch, add_agent};
