@@ -38,6 +38,10 @@ impl StdinDecoder {
             {
                 inputs.extend(text(before).into_iter().chain([key.into()]));
                 self.held.clear();
+            } else if let [before @ .., 0x03] = self.held.as_slice() {
+                // Only by itself does Ctrl-C overtake input that is waiting.
+                inputs.extend(text(before).into_iter().chain(text(&[byte])));
+                self.held.clear();
             }
         }
         let rest = self.held.split_off(self.held.len() - unfinished(&self.held));

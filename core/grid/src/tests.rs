@@ -196,6 +196,7 @@ fn a_real_terminals_bytes_become_input_across_reads() {
     assert_eq!(decoder.decode(b"\xa9\x1b[20"), [text("é")]);
     assert_eq!(decoder.decode(b"0~one\x1b[A\x1b"), []);
     assert_eq!(decoder.decode(b"[201~\x1b"), [Input::Paste { text: "one\x1b[A".into() }, text("\x1b")]);
+    assert_eq!(decoder.decode(b"a\x03\x03"), [text("a"), text("\x03"), text("\x03")]);
     let long = decoder.decode(format!("\x1b[200~{}\x1b[201~z", "x".repeat(300 << 10)).as_bytes());
     assert!(long[0].refusal().is_some() && long[1] == text("z"));
 }
