@@ -7,11 +7,14 @@ mod codes;
 mod feed;
 mod forward;
 mod ledger;
+mod runs;
 mod serve;
 mod server;
+mod streams;
 
 pub use board::{Board, LinkId, Welcomed};
 pub use server::{NodeChannel, RelayRequests, Server};
+pub use streams::OwnStreams;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BoardError {

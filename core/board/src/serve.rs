@@ -1,11 +1,13 @@
 //! A board's side of each QUIC connection.
 
-use reins_link::{Incoming, LinkError, Outgoing, now, typed};
+use reins_link::{Incoming, LinkError, Outgoing, Stream, now, typed};
 use reins_model::wire::*;
 use reins_model::*;
-use reins_net::{Closed, Connection, Listener, Priority};
-use tokio::sync::watch;
+use reins_net::{Closed, Connection, Listener};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
 
+use crate::streams::Way;
 use crate::{BoardError, LinkId, Server, Welcomed};
 
 type Result<T> = std::result::Result<T, BoardError>;
@@ -44,9 +46,14 @@ impl Server {
                 connection.trust();
                 let served = async {
                     let news = self.announcements();
+                    let (machine, way) = (MachineId(member(connection)), Way::Joined(connection.clone()));
+                    let is_node = matches!(welcomed, Welcomed::Node(_));
+                    let _plugged = is_node.then(|| self.switchboard().plug(machine, way));
                     outgoing.send(&[welcome()]).await?;
                     match welcomed {
-                        Welcomed::Node(_) => self.serve_node(link, news, &mut outgoing, &mut incoming).await,
+                        Welcomed::Node(_) => {
+                            self.serve_node(link, connection, news, &mut outgoing, &mut incoming).await
+                        }
                         _ => self.serve_device(link, connection, news, &mut outgoing, &mut incoming).await,
                     }
                 };
@@ -66,6 +73,7 @@ impl Server {
     async fn serve_node(
         &self,
         link: LinkId,
+        connection: &Connection,
         mut news: watch::Receiver<Contact>,
         outgoing: &mut Outgoing,
         incoming: &mut Incoming,
@@ -84,7 +92,13 @@ impl Server {
                 outgoing.send(&messages).await?;
             }
         };
-        tokio::select! { ended = hear => ended, ended = tell => ended }
+        let refuse = async {
+            loop {
+                let stream = Stream::new(connection.accept().await.map_err(LinkError::from)?);
+                stream.refuse("A machine cannot ask or open anything. Only a paired device can.").await;
+            }
+        };
+        tokio::select! { biased; ended = hear => ended, ended = tell => ended, ended = refuse => ended }
     }
 
     async fn serve_device(
@@ -113,15 +127,21 @@ impl Server {
         };
         let answer = async {
             connection.confirmed().await.map_err(LinkError::from)?;
+            // Dropped with the link, which ends the device's streams the moment that it is forgotten.
+            let mut streams = JoinSet::new();
+            let (opened, mut openings) = mpsc::channel(1);
             loop {
-                let (mut sender, receiver) = connection.accept().await.map_err(LinkError::from)?;
-                sender.set_priority(Priority::Bulk);
-                let (server, (mut outgoing, mut incoming)) = (self.clone(), typed((sender, receiver)));
-                tokio::spawn(async move {
-                    let reply = async { server.answer(link, incoming.one().await?).await }.await;
-                    let reply = reply.unwrap_or_else(|error| Reply::Refused { reason: Refusal(error.to_string()) });
-                    _ = outgoing.send(&[reply]).await;
-                });
+                tokio::select! {
+                    accepted = connection.accept() => {
+                        let stream = Stream::new(accepted.map_err(LinkError::from)?);
+                        tokio::spawn(self.clone().attend(link, stream, opened.clone()));
+                    }
+                    Some((machine, lane, stream)) = openings.recv() => {
+                        let (switchboard, device) = (self.switchboard().clone(), DeviceId(member(connection)));
+                        streams.spawn(async move { switchboard.connect(device, machine, lane, stream).await });
+                    }
+                    Some(_) = streams.join_next() => {}
+                }
             }
         };
         let ended: Result<()> =
@@ -130,6 +150,21 @@ impl Server {
             Err(BoardError::Link(LinkError::Closed(Closed::Finished))) => Ok(()),
             ended => ended,
         }
+    }
+
+    /// Answers a query, which runs to its end whatever becomes of the link, or hands a live stream back to the link.
+    async fn attend(self, link: LinkId, mut stream: Stream, opened: mpsc::Sender<(MachineId, Lane, Stream)>) {
+        stream.set_lane(Lane::Bulk);
+        let answered = match stream.reader.next().await {
+            Ok(Some(Query::Stream { machine, lane })) if self.look(|board| board.serves(link)) => {
+                _ = opened.send((machine, lane, stream)).await;
+                return;
+            }
+            Ok(Some(query)) => self.answer(link, query).await,
+            Ok(None) => return,
+            Err(error) => Err(error.into()),
+        };
+        stream.reply(&answered.unwrap_or_else(|error| Reply::Refused { reason: Refusal(error.to_string()) })).await;
     }
 
     async fn answer(&self, link: LinkId, query: Query) -> Result<Reply> {
@@ -146,7 +181,14 @@ impl Server {
             Query::PairingCode { role } => Reply::Text { text: self.pairing_code(role) },
             Query::Node { machine, question } => self.forward(machine, question).await?,
             Query::Relays { edit } => self.edit_relays(edit).await?,
+            Query::Runs { recent, days } => self.runs(recent, days).await?,
+            Query::Stream { .. } => return Err(BoardError::Dismissed),
             Query::Unknown => Reply::Refused { reason: "The host is too old to do that. Update Reins there.".into() },
         })
     }
+}
+
+/// The id of the device or the machine at the other end.
+fn member(connection: &Connection) -> u64 {
+    PeerKey(connection.peer().0).id()
 }

@@ -11,6 +11,7 @@ use reins_net::{Admits, Key, PairingCode, Whereabouts};
 use reins_store::{Store, StoreError};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::streams::{OwnStreams, Switchboard, Way};
 use crate::{Board, BoardError, LinkId, Welcomed};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -32,6 +33,7 @@ struct Shared {
     /// The contact as it was last announced.
     announced: watch::Sender<Contact>,
     relay_requests: mpsc::Sender<RelayRequest>,
+    switchboard: Arc<Switchboard>,
     state: Mutex<State>,
     changed: watch::Sender<()>,
 }
@@ -47,8 +49,11 @@ impl Server {
     pub fn new(board: Board, key: Key, name: String, bound: SocketAddr) -> (Server, RelayRequests) {
         let state = Mutex::new(State { board, broken: None, stopped: false });
         let (announced, (relay_requests, requests)) = (watch::Sender::default(), mpsc::channel(1));
-        let changed = watch::Sender::new(());
-        (Server(Arc::new(Shared { key, name, bound, announced, relay_requests, state, changed })), requests)
+        let (changed, switchboard) = (watch::Sender::new(()), Arc::default());
+        (
+            Server(Arc::new(Shared { key, name, bound, announced, relay_requests, switchboard, state, changed })),
+            requests,
+        )
     }
 
     /// Commits through `store` for as long as the board is sound, and returns what broke it.
@@ -160,14 +165,15 @@ impl Server {
     }
 
     /// Links the host's own node.
-    pub fn link_node(&self, key: PeerKey) -> Result<NodeChannel, BoardError> {
+    pub fn link_node(&self, key: PeerKey, streams: OwnStreams) -> Result<NodeChannel, BoardError> {
         let hello = Hello { protocol: PROTOCOL, purpose: Purpose::Work };
         let Welcomed::Node(link) = self.change(|board, now| board.hello(key, hello, now))? else {
             return Err(BoardError::Dismissed);
         };
         let ((events, mut heard), (told, orders)) = (mpsc::channel(1), mpsc::channel(1));
-        let server = self.clone();
+        let (server, plugged) = (self.clone(), self.switchboard().plug(MachineId(key.id()), Way::Own(streams)));
         tokio::spawn(async move {
+            let _plugged = plugged;
             let hear = async {
                 while let Some(messages) = heard.recv().await {
                     server.hear_node(link, messages).await?;
@@ -181,6 +187,10 @@ impl Server {
             _ = tokio::try_join!(hear, tell);
         });
         Ok((events, orders))
+    }
+
+    pub(crate) fn switchboard(&self) -> &Arc<Switchboard> {
+        &self.0.switchboard
     }
 
     pub(crate) async fn hear_node(&self, link: LinkId, messages: Vec<FromNode>) -> Result<(), BoardError> {

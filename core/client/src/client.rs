@@ -51,6 +51,7 @@ pub(crate) struct State {
     pub(crate) revision: u64,
     /// The screens that are open.
     pub(crate) open: BTreeMap<Route, Opened>,
+    pub(crate) errands: crate::telemetry::Errands,
     /// Takes the place of the system's.
     pub(crate) zone: Option<jiff::tz::TimeZone>,
     pub(crate) background: bool,

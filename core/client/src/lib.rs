@@ -11,7 +11,9 @@ mod outbox;
 mod perform;
 mod presence;
 mod replica;
+mod streams;
 mod subscription;
+mod telemetry;
 mod zone;
 
 pub use client::{Client, Options};

@@ -1,7 +1,7 @@
 //! Following a screen, or a thread's entries. A reader pulls, so a slow one gets merged changes and grows no queue.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::Client;
 use crate::client::{Opened, State};
+use crate::telemetry::Errand;
 
 pub(crate) const WINDOW_ROWS: usize = 100;
 /// The entries that a follower has taken and still hears of changes to.
@@ -35,6 +36,9 @@ struct Reader {
     visible: bool,
     /// How far it has marked its thread as read. A mark that is put back by hand stays until the thread is opened again.
     marked: Option<Time>,
+    /// What keeps the screen's runs and loads up to date, if it shows any.
+    runs: Option<Arc<Errand>>,
+    loads: Option<Arc<Errand>>,
     closed: bool,
 }
 
@@ -64,9 +68,19 @@ impl Client {
             let client = self.clone();
             self.0.runtime.spawn(async move { client.fetch(route).await });
         }
-        let screen = Screen::new(route);
-        let reader =
-            Reader { screen, drawn: None, due: None, last_update: None, visible: false, marked: None, closed: false };
+        let (screen, runs) =
+            (Screen::new(route), matches!(route, Route::Machines | Route::Telemetry).then(|| self.follow_runs()));
+        let reader = Reader {
+            screen,
+            drawn: None,
+            due: None,
+            last_update: None,
+            visible: false,
+            marked: None,
+            runs,
+            loads: None,
+            closed: false,
+        };
         Subscription { client: self.clone(), route, reader: Mutex::new(reader) }
     }
 
@@ -114,9 +128,14 @@ impl Subscription {
         }
     }
 
-    /// Says whether the person can see the screen. A thread that they can see is marked as read.
+    /// Says whether the person can see the screen. A thread that they can see is marked as read, and machines are
+    /// sampled only while they can see Telemetry.
     pub fn set_visible(&self, visible: bool) {
-        self.reader().visible = visible;
+        let mut reader = self.reader();
+        reader.loads =
+            (visible && self.route == Route::Telemetry && !reader.closed).then(|| self.client.follow_loads());
+        reader.visible = visible;
+        drop(reader);
         self.client.change(|_| {});
     }
 
@@ -128,9 +147,12 @@ impl Subscription {
     }
 
     pub fn close(&self) {
-        if std::mem::replace(&mut self.reader().closed, true) {
+        let mut reader = self.reader();
+        if std::mem::replace(&mut reader.closed, true) {
             return;
         }
+        (reader.runs, reader.loads) = (None, None);
+        drop(reader);
         self.client.change(|state| {
             if let Some((board, thread)) = self.route.thread() {
                 state.boards.entry(board).and_modify(|board| board.replica.unwatch(thread));

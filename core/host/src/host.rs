@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 
 use reins_board::{Board, RelayRequests, Server};
 use reins_link::{HOST, Home, now, random};
 use reins_model::wire::Contact;
 use reins_model::*;
 use reins_net::{Advertisement, Key, Listener};
+use reins_node::streams::Streams;
 use reins_node::{Awake, Control, Runner};
 use reins_store::Store;
 use tokio::sync::mpsc;
@@ -71,7 +73,9 @@ impl Host {
             _lock,
         } = self;
         let (control, controlled) = mpsc::channel(2);
-        _ = control.send(Control::Link(server.link_node(key)?)).await;
+        let streams = Streams::new(MachineId(key.id()));
+        let channel = server.link_node(key, Arc::new(move |stream| Box::pin(streams.clone().serve(stream))))?;
+        _ = control.send(Control::Link(channel)).await;
         let mut node = std::pin::pin!(runner.run(controlled));
         let mut write = std::pin::pin!(server.write(writer));
         let serve = async {

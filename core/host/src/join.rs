@@ -3,13 +3,14 @@
 use std::fs::File;
 
 use reins_link::Home;
-use reins_model::Role;
 use reins_model::wire::Contact;
+use reins_model::{MachineId, Role};
 use reins_net::Key;
+use reins_node::streams::Streams;
 use reins_node::{Control, Runner, doorbell, stay_linked};
 use tokio::sync::{mpsc, watch};
 
-use crate::{HostError, lock, open_node};
+use crate::{HostError, lock, open_node, public};
 
 const JOINED: &str = "joined";
 
@@ -74,8 +75,9 @@ impl Joined {
             doorbell::ring(&home).await;
             until.await;
         };
+        let streams = Streams::new(MachineId(public(&key).id()));
         let refusal = tokio::select! {
-            refusal = stay_linked(&key, board, &control, met) => Some(refusal),
+            refusal = stay_linked(&key, board, &control, &streams, met) => Some(refusal),
             () = ready => None,
             ended = &mut node => return Ok(ended?),
         };

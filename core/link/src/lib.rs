@@ -3,6 +3,7 @@
 mod caller;
 mod home;
 mod messages;
+mod stream;
 
 use reins_model::{Refusal, codec};
 use reins_net::{Closed, CodeError, ConnectError};
@@ -10,6 +11,7 @@ use reins_net::{Closed, CodeError, ConnectError};
 pub use caller::{Caller, Forwarded, Link, pair, whereabouts};
 pub use home::{HOST, Home, host_contact, is_running, machine_name, private_folder};
 pub use messages::{Incoming, Outgoing, ask, typed};
+pub use stream::{Reader, Stream, Writer};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {

@@ -9,6 +9,10 @@ use crate::*;
 /// Goes up only when an older peer could not carry on by passing over what it doesn't know.
 pub const PROTOCOL: u32 = 1;
 
+/// The live streams that one device may hold, and that may be open to one machine.
+pub const DEVICE_STREAMS: usize = 24;
+pub const MACHINE_STREAMS: usize = 48;
+
 /// The first message on a connection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
@@ -187,6 +191,35 @@ pub enum Query {
         machine: MachineId,
         question: Question,
     },
+    /// Each machine's `recent` runs, and totals for the days between each of `days` and the next.
+    Runs {
+        recent: u32,
+        days: Vec<Time>,
+    },
+    /// Makes this a live stream. What follows, starting with an [`Opening`], goes to the machine unread.
+    Stream {
+        machine: MachineId,
+        lane: Lane,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// Whose bytes leave first. Sync, orders and cards go before either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    Interactive,
+    #[serde(other)]
+    Bulk,
+}
+
+/// What a device wants of a live stream. The node answers with a [`Reply`], `Done` or `Refused`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Opening {
+    /// The node sends a [`Load`] for each sample.
+    Metrics,
     #[serde(other)]
     Unknown,
 }
@@ -208,6 +241,9 @@ pub enum Reply {
     },
     Workflow {
         file: WorkflowText,
+    },
+    Runs {
+        history: History,
     },
     Refused {
         reason: Refusal,

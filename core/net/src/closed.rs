@@ -22,6 +22,9 @@ pub enum Closed {
     /// This stream ended cleanly: all its frames have been read or, for a sender, the peer wants no more.
     #[error("The stream has ended.")]
     Finished,
+    /// The peer gave this stream up before its end.
+    #[error("The stream was cut off.")]
+    Cut,
     #[error("A frame of {bytes} bytes is over the limit of {}.", size(*.limit))]
     TooLarge { bytes: usize, limit: usize },
     /// The stream ended inside a frame.
@@ -51,6 +54,7 @@ impl Closed {
     pub(crate) fn of_read(error: ReadError) -> Self {
         match error {
             ReadError::ConnectionLost(error) => Self::of_connection(error),
+            ReadError::Reset(_) => Self::Cut,
             _ => Self::Malformed,
         }
     }

@@ -21,6 +21,7 @@ const FINISH_WAIT: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {
     Control,
+    Interactive,
     Bulk,
 }
 
@@ -50,7 +51,8 @@ impl Sender {
         // Fails only on a stream that has ended, which the next send reports.
         _ = self.stream.set_priority(match priority {
             Priority::Control => 0,
-            Priority::Bulk => -1,
+            Priority::Interactive => -1,
+            Priority::Bulk => -2,
         });
     }
 
@@ -73,6 +75,16 @@ impl Sender {
             }
         };
         _ = timeout(FINISH_WAIT, delivered).await;
+    }
+
+    /// Ends the stream at once, dropping what is unsent. The peer sees [`Closed::Cut`].
+    pub fn cut(mut self) {
+        _ = self.stream.reset(quinn::VarInt::from_u32(0));
+    }
+
+    /// Waits until the peer wants no more, or has gone. Cancel-safe.
+    pub async fn stopped(&self) {
+        _ = self.stream.stopped().await;
     }
 
     pub(crate) fn new(stream: quinn::SendStream, connection: Connection) -> Self {
@@ -118,6 +130,15 @@ impl Receiver {
         match pin!(self.recv()).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(frame) => frame.ok(),
             Poll::Pending => None,
+        }
+    }
+
+    /// Waits, without reading, until the peer cuts the stream or the connection ends. Cancel-safe.
+    pub async fn was_cut(&mut self) -> Closed {
+        match self.stream.received_reset().await {
+            Ok(None) => std::future::pending().await,
+            Ok(Some(_)) => Closed::Cut,
+            Err(error) => Closed::of_read(error.into()),
         }
     }
 

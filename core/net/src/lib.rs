@@ -38,5 +38,6 @@ pub use listener::Listener;
 #[cfg(feature = "mdns")]
 pub use mdns::{Advertisement, Browser};
 pub use paths::Whereabouts;
+pub use quic::STALLED_STREAMS;
 pub use steering::{Bar, SILENCE, Way};
 pub use tenancy::{Tenancy, Tenure};

@@ -12,8 +12,9 @@ use crate::{Key, congestion, tls};
 
 /// The streams that a trusted peer may have open at once.
 pub(crate) const STREAMS: VarInt = VarInt::from_u32(256);
-/// Many times one stream's window, so that a few unread streams don't stall the rest.
-pub(crate) const WINDOW: VarInt = VarInt::from_u32(16 << 20);
+/// How many streams can sit unread with the rest unhindered. quinn renews a window an eighth at a time.
+pub const STALLED_STREAMS: usize = (WINDOW.into_inner() / STREAM_WINDOW.into_inner()) as usize * 3 / 4;
+pub(crate) const WINDOW: VarInt = VarInt::from_u32(64 << 20);
 const STREAM_WINDOW: VarInt = VarInt::from_u32(1 << 20);
 const UNTRUSTED_WINDOW: VarInt = VarInt::from_u32(16 << 10);
 const KEEP_ALIVE: Duration = Duration::from_secs(2);

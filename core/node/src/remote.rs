@@ -7,6 +7,7 @@ use reins_net::Key;
 use tokio::sync::mpsc;
 
 use crate::Control;
+use crate::streams::Streams;
 
 /// Links a node to its board whenever that can be reached, until the board refuses it. `met` hears of each link,
 /// and of each change to the board's addresses or relays.
@@ -14,6 +15,7 @@ pub async fn stay_linked(
     key: &Key,
     mut contact: Contact,
     control: &mpsc::Sender<Control>,
+    streams: &Streams,
     mut met: impl FnMut(&Contact),
 ) -> Refusal {
     let mut caller = Caller::new(key, contact.key);
@@ -26,7 +28,11 @@ pub async fn stay_linked(
                     connection.offer(&whereabouts(&contact));
                     met(&contact);
                 };
-                let error = carry(link, control, learn).await;
+                let error = tokio::select! {
+                    biased;
+                    error = carry(link, control, learn) => error,
+                    error = streams.accept(&connection) => error,
+                };
                 tracing::warn!("Lost {}: {error} Runs carry on.", contact.name);
             }
             Err(LinkError::Refused { reason, forgotten: true }) => return reason,

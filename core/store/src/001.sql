@@ -36,3 +36,14 @@ CREATE TABLE wakes (session INTEGER NOT NULL, cause INTEGER NOT NULL, PRIMARY KE
 CREATE TABLE queue (number INTEGER PRIMARY KEY, body BLOB NOT NULL);
 
 CREATE TABLE outbox (written INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, body BLOB NOT NULL, refusal TEXT);
+
+CREATE TABLE runs (number INTEGER PRIMARY KEY, machine INTEGER NOT NULL, body BLOB NOT NULL);
+CREATE INDEX runs_by_machine ON runs (machine);
+
+-- The sums of the runs that ended in each quarter of an hour since 1970.
+CREATE TABLE run_totals (
+    quarter INTEGER NOT NULL,
+    handle TEXT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (quarter, handle)
+) WITHOUT ROWID;

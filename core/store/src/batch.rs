@@ -86,6 +86,7 @@ impl Batch {
                 text
             ])?;
         }
+        self.runs.iter().try_for_each(|run| crate::runs::put_run(db, run))?;
         for (id, refusal) in &self.done {
             db.prepare_cached("INSERT OR IGNORE INTO done VALUES (?, ?)")?
                 .execute(params![key(*id), refusal.as_ref().map(|refusal| &refusal.0)])?;

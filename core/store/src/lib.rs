@@ -4,6 +4,7 @@ mod batch;
 mod device;
 mod open;
 mod read;
+mod runs;
 
 use reins_model::codec;
 
@@ -14,6 +15,7 @@ pub use read::Changes;
 /// One connection to a database.
 pub struct Store {
     db: rusqlite::Connection,
+    path: std::path::PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]

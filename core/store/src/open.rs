@@ -1,7 +1,7 @@
 //! Opening a database, and bringing its schema up to date.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, TransactionBehavior};
@@ -16,10 +16,14 @@ impl Store {
     pub fn open(path: &Path) -> Result<Store> {
         let name = || path.display().to_string();
         match prepare(path) {
-            Ok(Some(db)) => Ok(Store { db }),
+            Ok(Some(db)) => Ok(Store { db, path: path.to_owned() }),
             Ok(None) => Err(StoreError::Newer { path: name() }),
             Err(cause) => Err(StoreError::Unopenable { path: name(), cause: cause.to_string() }),
         }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.path.clone()
     }
 
     pub fn in_memory() -> Result<Store> {
