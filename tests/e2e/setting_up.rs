@@ -47,6 +47,47 @@ fn settings_can_be_made_before_the_host_has_ever_run_and_keep_their_comments() {
 }
 
 #[test]
+fn a_projects_settings_are_changed_from_a_device_and_its_folder_is_watched() {
+    let Rig { host: _host, mac, phone, shop, .. } = Rig::new();
+    let settings = || std::fs::read_to_string(mac.folder.join("wake.toml")).unwrap();
+    let before = settings();
+    phone.json(&["settings", "set", "copy", ".env", "web/.env", "--project", "shop"]);
+    mac.json(&["settings", "set", "setup", "npm", "ci", "--project", "./shop/"]);
+    assert!(settings().contains("copy = [\".env\", \"web/.env\"]\nsetup = \"npm ci\"\n"), "{}", settings());
+    let listed = list(&phone.json(&["settings", "list", "--project", shop.to_str().unwrap()]));
+    let values: Vec<_> = listed.iter().map(|setting| setting["value"].as_str()).collect();
+    assert_eq!(values, [Some(".env\nweb/.env"), Some("npm ci"), None, None]);
+
+    phone.fails(&["settings", "set", "build_output", "..", "--project", "shop"], "not a path inside");
+    phone.fails(&["settings", "list", "--project", "blog"], "does not name one project");
+    for key in ["copy", "setup"] {
+        phone.json(&["settings", "unset", key, "--project", "shop"]);
+    }
+    assert_eq!(settings(), before);
+
+    assert_eq!(phone.json(&["projects", "list"])[0]["repository"], false);
+    std::fs::create_dir(shop.join(".git")).unwrap();
+    until(|| phone.json(&["projects", "list"]), |projects| projects[0]["repository"] == true);
+}
+
+#[test]
+fn a_built_in_agent_that_is_taken_off_is_not_woken_until_it_is_put_back() {
+    let mac = Home::new();
+    std::fs::write(mac.path("bin/codex"), "#!/bin/sh\n").unwrap();
+    std::fs::set_permissions(mac.path("bin/codex"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    let (_host, phone) = (mac.host(), mac.pair("phone"));
+    mac.json(&["projects", "add", "bin"]);
+    let offered = until(|| phone.json(&["agents", "list"]), |all| all[0]["built_in"] == true);
+    phone.json(&["agents", "remove", "codex"]);
+    assert_eq!(phone.json(&["agents", "list"]), json!([]));
+    let thread = phone.start("@codex hello");
+    assert!(phone.texts(&thread, "note")[0].starts_with("Nobody was woken"));
+    assert_eq!(phone.json(&["status"])["sessions"], json!([]));
+    phone.json(&["agents", "add", "codex"]);
+    assert_eq!(phone.json(&["agents", "list"]), offered);
+}
+
+#[test]
 fn a_forgotten_device_is_cut_off_and_pairing_again_leaves_one_row() {
     let Rig { host: _host, mac, phone, .. } = Rig::new();
     let devices = mac.json(&["devices", "list"]);

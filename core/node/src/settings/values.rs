@@ -64,6 +64,9 @@ pub(super) fn inside(written: &str) -> Result<String, String> {
 
 /// No error repeats it: it may hold a secret.
 pub(super) fn script(written: &str) -> Result<String, String> {
+    if written.contains('\u{a0}') {
+        return Err(NO_BREAK.to_owned());
+    }
     if written.contains('\0') {
         return Err("The command has a NUL character, which no shell can be given.".to_owned());
     }
@@ -107,7 +110,7 @@ pub(super) fn name(written: &str, of: &str) -> Result<String, String> {
 /// A program and its arguments. No error repeats the arguments, which may hold a secret.
 pub(super) fn command(written: &str, home: Option<&Path>) -> Result<(String, Vec<String>), String> {
     if written.contains('\u{a0}') {
-        return Err("The command has a no-break space (U+00A0), which does not part words. Type it again.".to_owned());
+        return Err(NO_BREAK.to_owned());
     }
     let words = shell_words::split(written).map_err(|_| "The command has a quote that is never closed.")?;
     let mut words = words.into_iter().map(|word| if word.starts_with("~/") { expand(&word, home) } else { Ok(word) });
@@ -127,6 +130,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 const HANDLE_BYTES: usize = 64;
+const NO_BREAK: &str = "The command has a no-break space (U+00A0), which does not part words. Type it again.";
 
 fn absolute(dir: &str, home: Option<&Path>) -> Result<PathBuf, String> {
     let path = PathBuf::from(if dir == "~" || dir.starts_with("~/") { expand(dir, home)? } else { dir.to_owned() });

@@ -36,7 +36,11 @@ impl Post {
         let follow = move || {
             let folders = places.iter().flat_map(|(root, below)| on_the_way(root, below)).collect();
             let places = places.iter().map(|(root, below)| root.join(below)).collect();
-            *lock(&listener.wants) = Wants { places, folders };
+            let before = std::mem::replace(&mut *lock(&listener.wants), Wants { places, folders });
+            // What has just happened to a new place was not listened for.
+            if before.places != lock(&listener.wants).places {
+                listener.touched.notify_one();
+            }
             shared.renew();
         };
         _ = tokio::task::spawn_blocking(follow).await;

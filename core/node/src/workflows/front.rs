@@ -29,7 +29,7 @@ impl Mistake {
 pub(super) fn text(file: &[u8]) -> Result<&str, Mistake> {
     let wrong = |offset| {
         let line = 1 + file.iter().take(offset).filter(|byte| **byte == b'\n').count();
-        at(line, "This is not UTF-8 text. Save the file as UTF-8, not as UTF-16 or another encoding.")
+        at(line, "This has a NUL, or is not UTF-8 text. Save the file as UTF-8, not as UTF-16 or another encoding.")
     };
     let text = str::from_utf8(file).map_err(|error| wrong(error.valid_up_to()))?;
     text.find('\0').map_or(Ok(text), |offset| Err(wrong(offset)))

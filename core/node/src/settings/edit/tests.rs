@@ -121,6 +121,7 @@ fn a_refused_edit_says_why_and_changes_nothing() {
         (set_project("~/shop", &[("copy", "~/.netrc")]), "not a path inside"),
         (set_project("~/shop", &[("build_output", "/tmp")]), "not a path inside"),
         (set_project("~/shop", &[("build_output", "./")]), "not a path inside"),
+        (set_project("~/shop", &[("setup", "npm\u{a0}ci")]), "no-break space"),
         (SettingsEdit::Unknown, "Update it"),
     ] {
         let error = scratch.file().edit(&edit).unwrap_err().to_string();
