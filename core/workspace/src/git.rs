@@ -52,6 +52,7 @@ pub(crate) struct Git {
     config: Vec<(OsString, OsString)>,
     env: Vec<(&'static str, OsString)>,
     patience: Duration,
+    hooks: bool,
     lock: Option<Arc<File>>,
 }
 
@@ -73,12 +74,12 @@ impl Git {
             ("SSH_ASKPASS_REQUIRE", "force"),
         ];
         let env = env.map(|(key, value)| (key, value.into())).into();
-        Git { dir: dir.into(), path: path.into(), config: Vec::new(), env, patience: ACTING, lock: None }
+        Git { dir: dir.into(), path: path.into(), config: Vec::new(), env, patience: ACTING, hooks: true, lock: None }
     }
 
     /// For making and removing worktrees: filters run, and hooks do not.
     pub(crate) fn without_hooks(dir: &Path, path: &OsStr) -> Git {
-        QUIET.iter().fold(Git::as_person(dir, path), |git, (key, value)| git.config(key, value))
+        QUIET.iter().fold(Git { hooks: false, ..Git::as_person(dir, path) }, |git, (key, value)| git.config(key, value))
     }
 
     /// For the node's own reads: runs no configured program, reaches no other machine and leaves the index alone.
@@ -196,9 +197,9 @@ impl Git {
             tokio::select! {
                 read = &mut pipes => read.ok().map(drop)?,
                 // What a hook left running can hold the pipes open for ever.
-                _ = child.wait() => if let Ok(read) = tokio::time::timeout(Duration::from_secs(2), pipes).await {
+                _ = child.wait() => if let Ok(read) = tokio::time::timeout(if self.hooks { Duration::from_secs(1) } else { self.patience }, pipes).await {
                     read.ok()?;
-                } else if self.patience == READING {
+                } else if !self.hooks {
                     return None;
                 },
             }

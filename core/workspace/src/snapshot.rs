@@ -1,6 +1,8 @@
 //! Versions of files, in commits and on the disk, and the lines between two of them. Writes only to a folder of its own.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fmt;
 use std::fs::{Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -45,10 +47,15 @@ pub(crate) type Pairs = BTreeMap<PathBuf, (Version, Version)>;
 
 pub(crate) struct Difference {
     pub(crate) path: PathBuf,
-    #[expect(dead_code, reason = "the review of changes will show it")]
     pub(crate) renamed_from: Option<PathBuf>,
     /// Added and removed. None if it is binary or was not read.
     pub(crate) lines: Option<(u32, u32)>,
+}
+
+pub(crate) struct Dirty {
+    pub(crate) committed: Version,
+    /// A commit of everything would delete it, even if it is still there as an ignored file.
+    pub(crate) gone: bool,
 }
 
 /// A store of objects beside the repository's.
@@ -148,7 +155,7 @@ impl Scratch {
             }
             for (side, version) in sides.iter_mut().zip([before, after]) {
                 if let Version::Object { mode, id } = version {
-                    side.extend([format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat());
+                    side.extend(entry(*mode, id, path));
                 }
             }
         }
@@ -162,6 +169,24 @@ impl Scratch {
         }
         differences.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(differences)
+    }
+
+    /// The lines that differ, as git's attributes for `path` have it. Modes are left out.
+    pub(crate) async fn patch(&self, path: &Path, before: &Version, after: &Version) -> Result<Vec<u8>, String> {
+        let [before, after] = [before, after].map(|side| match side {
+            Version::Object { id, .. } => entry(0o100_644, id, path),
+            _ => Vec::new(),
+        });
+        let (before, after) = tokio::try_join!(self.tree(&before), self.tree(&after))?;
+        let git = self.reader.clone().config("diff.suppressBlankEmpty", "false");
+        git.run(&["diff-tree", "-r", "-U3", "--no-ext-diff", "--no-textconv", &before, &after]).await
+    }
+
+    /// Keeps `bytes` as git would keep a file at `path`, and gives their id.
+    pub(crate) async fn store(&self, path: &Path, bytes: &[u8]) -> Result<String, String> {
+        let args = ["hash-object", "-w", "--stdin", "--path"].map(OsStr::new);
+        let id = self.writer.feed(&[&args[..], &[path.as_os_str()]].concat(), bytes).await?;
+        Ok(String::from_utf8_lossy(&id).trim_end().into())
     }
 
     /// A tree of these entries alone, so that the cost follows the change and not the repository.
@@ -183,11 +208,28 @@ impl Stamp {
         (!found.is_dir() || top.join(path).join(".git").exists()).then(|| Stamp::from(&found))
     }
 
-    fn git_mode(&self) -> Option<u32> {
+    pub(crate) fn git_mode(&self) -> Option<u32> {
         match self.mode & 0o170_000 {
             0o100_000 => Some(if self.mode & 0o100 == 0 { 0o100_644 } else { 0o100_755 }),
             LINK => Some(LINK),
             _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Stamp {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let changed = self.changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        write!(out, "{:x}-{:x}", self.bytes, changed.as_nanos())
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Version::Absent => write!(out, "none"),
+            Version::Object { mode, id } => write!(out, "{mode:o}-{id}"),
+            Version::Unread(stamp) => stamp.fmt(out),
         }
     }
 }
@@ -199,11 +241,12 @@ impl From<&Metadata> for Stamp {
     }
 }
 
-/// Each path under `git`'s folder that is untracked or not as committed, from the top, with its committed version.
+/// Each path `under` one in `git`'s folder that is untracked or not as committed, from the top.
 /// `submodules` is the value of `--ignore-submodules`: looking inside one would run its filters.
-pub(crate) async fn dirty(git: &Git, submodules: &str) -> Result<BTreeMap<PathBuf, Version>, String> {
+pub(crate) async fn dirty(git: &Git, submodules: &str, under: &Path) -> Result<BTreeMap<PathBuf, Dirty>, String> {
     let ignore = format!("--ignore-submodules={submodules}");
-    let output = git.run(&["status", "--porcelain=v2", "-z", "--no-renames", "-uall", &ignore, "--", "."]).await?;
+    let args = ["status", "--porcelain=v2", "-z", "--no-renames", "-uall", &ignore, "--"].map(OsStr::new);
+    let output = git.run(&[&args[..], &[under.as_os_str()]].concat()).await?;
     let mut paths = BTreeMap::new();
     for line in fields(&output) {
         let (count, committed) = match line[0] {
@@ -215,7 +258,9 @@ pub(crate) async fn dirty(git: &Git, submodules: &str) -> Result<BTreeMap<PathBu
         let words: Vec<_> = line.splitn(count, |&byte| byte == b' ').collect();
         if let Some(path) = words.get(count - 1) {
             let committed = committed.map_or(Version::Absent, |(mode, id)| version(words[mode], words[id]));
-            paths.entry(as_path(path.strip_suffix(b"/").unwrap_or(path))).or_insert(committed);
+            let gone = line[0] == b'1' && words[5] == b"000000";
+            paths.entry(as_path(path.strip_suffix(b"/").unwrap_or(path))).or_insert(Dirty { committed, gone }).gone =
+                gone;
         }
     }
     Ok(paths)
@@ -246,11 +291,15 @@ pub(crate) fn raw(output: &[u8]) -> Pairs {
     pairs
 }
 
-fn version(mode: &[u8], id: &[u8]) -> Version {
+pub(crate) fn version(mode: &[u8], id: &[u8]) -> Version {
     match u32::from_str_radix(&String::from_utf8_lossy(mode), 8) {
         Ok(mode @ 1..) => Version::Object { mode, id: String::from_utf8_lossy(id).into() },
         _ => Version::Absent,
     }
+}
+
+fn entry(mode: u32, id: &str, path: &Path) -> Vec<u8> {
+    [format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
 }
 
 fn numstat<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<Difference> {

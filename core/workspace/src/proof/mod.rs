@@ -11,7 +11,7 @@ use reins_model::Changed;
 
 use crate::disk::blocking;
 use crate::git::{Git, is_repository};
-use crate::snapshot::{Pairs, SUBMODULE, Scratch, Stamp, Version, between, dirty, raw};
+use crate::snapshot::{Dirty, Pairs, SUBMODULE, Scratch, Stamp, Version, between, dirty, raw};
 use reflog::Mark;
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -72,7 +72,8 @@ struct Start {
 
 impl Start {
     async fn take(git: Git, since: SystemTime) -> Result<Start, String> {
-        let (mark, scratch, dirty) = tokio::try_join!(Mark::find(&git, since), Scratch::new(&git), dirty(&git, "all"))?;
+        let (mark, scratch, dirty) =
+            tokio::try_join!(Mark::find(&git, since), Scratch::new(&git), dirty(&git, "all", Path::new(".")))?;
         // A quick agent may already have committed what the person left uncommitted.
         let committed = between(&git, mark.start.as_deref(), git.commit("HEAD").await?.as_deref()).await?;
         let paths = untouched(&git, dirty.into_keys().chain(committed.into_keys()).collect(), since).await?;
@@ -86,7 +87,8 @@ impl Start {
         // The run may have set up a filter since.
         let git = Git::reading(&self.git.dir, &self.git.path).await?;
         let head = git.commit("HEAD").await?;
-        let (journey, dirty) = tokio::try_join!(self.mark.journey(&git, head.as_deref()), dirty(&git, "all"))?;
+        let (journey, dirty) =
+            tokio::try_join!(self.mark.journey(&git, head.as_deref()), dirty(&git, "all", Path::new(".")))?;
         let mut pairs = if journey.straight {
             between(&git, self.mark.start.as_deref(), head.as_deref()).await?
         } else if journey.made.is_empty() {
@@ -96,7 +98,7 @@ impl Start {
             raw(&git.feed(&each, (journey.made.join("\n") + "\n").as_bytes()).await?)
         };
         let on_disk: BTreeSet<_> = dirty.keys().chain(self.dirty.keys()).cloned().collect();
-        for (path, committed) in dirty {
+        for (path, Dirty { committed, .. }) in dirty {
             pairs.entry(path).or_insert((committed, Version::Absent));
         }
         for (path, before) in &self.dirty {

@@ -5,17 +5,21 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use glob::{MatchOptions, Pattern};
 
 use super::record::{Record, Slot};
 use crate::disk::{At, present};
+use crate::snapshot::Stamp;
 
 /// Deletes only what is known to be replaceable, so a file that nobody foresaw is kept.
 pub(super) struct Sieve {
     pub(super) top: PathBuf,
     /// From the top.
     pub(super) replaceable: HashSet<PathBuf>,
+    /// A file that was written after this is not known to be replaceable after all.
+    pub(super) inspected: Option<SystemTime>,
     pub(super) prefix: PathBuf,
     pub(super) build_output: Vec<String>,
 }
@@ -45,7 +49,10 @@ impl Sieve {
                 let built = built || entry.file_name() == "node_modules" || listed(&path);
                 if entry.file_type().at(&real)?.is_dir() {
                     next.push((path, built));
-                } else if built || self.replaceable.contains(&path) {
+                } else if built
+                    || self.replaceable.contains(&path)
+                        && entry.metadata().is_ok_and(|it| Some(Stamp::from(&it).changed) <= self.inspected)
+                {
                     // What cannot be deleted, such as a container's files, is set aside.
                     let _ = fs::remove_file(entry.path());
                 }

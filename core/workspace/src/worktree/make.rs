@@ -41,6 +41,7 @@ pub(super) async fn plan(worktree: &Worktree, slot: &Slot, path: &OsStr) -> Resu
         commit,
         admin: None,
         set_up: false,
+        inspected: None,
         notes: Vec::new(),
     };
     record.branch = Some(record.own_branch());
@@ -160,7 +161,7 @@ async fn check_out(git: &Git, admin: &Path) -> Result<(), String> {
     }
     // Git rereads files that are as new as its index. With filters off, the node's reads would find those changed.
     let reader = Git::reading(&git.dir, &git.path).await?;
-    if reader.has_filters() && dirty(&reader, "all").await.is_ok_and(|paths| !paths.is_empty()) {
+    if reader.has_filters() && dirty(&reader, "all", Path::new(".")).await.is_ok_and(|paths| !paths.is_empty()) {
         tokio::time::sleep(Duration::from_millis(1050)).await;
         git.ask(&["update-index", "-q", "--refresh", "--force-write-index"]).await?;
     }

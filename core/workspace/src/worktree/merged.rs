@@ -10,9 +10,9 @@ use crate::snapshot::{Scratch, between};
 const CANDIDATES: usize = 64;
 
 /// The branch that the worktree left, here and on its remotes. Failing those, the remotes' default branches.
-pub(super) async fn bases(git: &Git, record: &Record) -> Result<Vec<String>, String> {
+pub(crate) async fn bases(git: &Git, base: Option<&str>) -> Result<Vec<String>, String> {
     let mut names = Vec::new();
-    if let Some(base) = &record.base {
+    if let Some(base) = base {
         let (local, remote) = (format!("refs/heads/{base}"), format!("refs/remotes/*/{base}"));
         let upstream = git.text(&["for-each-ref", "--format=%(upstream)", &local]).await?;
         names
@@ -32,7 +32,7 @@ pub(super) async fn bases(git: &Git, record: &Record) -> Result<Vec<String>, Str
 }
 
 pub(super) async fn is_merged(git: &Git, record: &Record, tip: &str) -> Result<bool, String> {
-    let (bases, scratch) = (bases(git, record).await?, Scratch::new(git).await?);
+    let (bases, scratch) = (bases(git, record.base.as_deref()).await?, Scratch::new(git).await?);
     for base in &bases {
         let Some(fork) = git.ask(&["merge-base", tip, base]).await? else { continue };
         if fork == tip {

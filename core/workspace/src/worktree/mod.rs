@@ -11,6 +11,8 @@ mod unsaved;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use crate::folder::{Folder, Fork};
+pub(crate) use merged::bases;
 use record::{Record, Slot, Stage};
 
 /// Calls for one key take turns, across processes too. One that is cut off is finished by the next.
@@ -61,6 +63,21 @@ impl Worktree {
         }
         let dir = slot.folder(&record).join(&record.prefix).components().collect();
         Ok(Ensured { dir, needs_setup: !record.set_up, note: (!notes.is_empty()).then(|| notes.join(" ")) })
+    }
+
+    /// For reading its files, and its changes since it left the project's branch. Makes nothing and never waits.
+    pub fn folder(&self, path: &OsStr) -> Result<Folder, String> {
+        match record::read(&record::place(&self.home, &self.key)?)? {
+            Some(record) if record.stage == Stage::Ready => {
+                let mut folder = Folder::new(&self.home.join(record.folder).join(record.prefix), path);
+                folder.fork = Some(Fork { branch: record.base, commit: record.start });
+                Ok(folder)
+            }
+            Some(Record { stage: Stage::Removing | Stage::Removed, .. }) => {
+                Err("This session's worktree was removed. Bring the session back to see its files.".into())
+            }
+            _ => Err("This session's worktree is not made yet. Try again once the session has started.".into()),
+        }
     }
 
     /// Records that the project's `setup` command succeeded.

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub(super) struct Record {
     /// Git's own folder for this worktree, once that is whole.
     pub(super) admin: Option<PathBuf>,
     pub(super) set_up: bool,
+    /// When the look for unsaved work began, before the last removal.
+    pub(super) inspected: Option<SystemTime>,
     /// What the person has yet to be told.
     pub(super) notes: Vec<String>,
 }
@@ -62,13 +64,10 @@ pub(super) struct Slot {
 
 impl Slot {
     pub(super) async fn lock(home: &Path, key: &str) -> Result<Slot, String> {
-        if key.is_empty() || key.len() > 128 || !key.bytes().all(|it| it.is_ascii_hexdigit()) {
-            return Err("A worktree's key must be hexadecimal. Start a new thread.".into());
-        }
-        let dir = home.join(".records").join(key);
+        let dir = place(home, key)?;
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir).at(&dir)?;
         let home = home.canonicalize().at(home)?;
-        let dir = home.join(".records").join(key);
+        let dir = place(&home, key)?;
         Ok(Slot { lock: Arc::new(lock(&dir.join("lock")).await?), home, dir, key: key.into() })
     }
 
@@ -134,6 +133,13 @@ impl Slot {
         fs::create_dir_all(&shelf).and_then(|()| fs::rename(dir, &free)).at(dir)?;
         Ok(free)
     }
+}
+
+pub(super) fn place(home: &Path, key: &str) -> Result<PathBuf, String> {
+    if key.is_empty() || key.len() > 128 || !key.bytes().all(|it| it.is_ascii_hexdigit()) {
+        return Err("A worktree's key must be hexadecimal. Start a new thread.".into());
+    }
+    Ok(home.join(".records").join(key))
 }
 
 /// A record is replaced whole, so it can be read without the lock.

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::time::SystemTime;
 
 use super::aside::{Sieve, same};
 use super::merged::is_merged;
 use super::record::{Record, Slot, Stage};
-use super::unsaved::{Verdict, inspect};
+use super::unsaved::{Verdict, inspect, occupant};
 use super::{Worktree, copy, registered};
 use crate::disk::{At, present, remove_tree};
 use crate::git::{Git, as_path, fields};
@@ -26,7 +27,12 @@ pub(super) async fn begin(
     let folder = slot.folder(record);
     let git = Git::reading(&folder, path).await?;
     let (admin, branch) = (git.place(&["--git-dir"]).await?, git.branch().await?);
-    let copied = copy::named(worktree, path).await?;
+    // Without this list, the copies are set aside like any other ignored file.
+    let copied = copy::named(worktree, path).await.unwrap_or_default();
+    if let Some(who) = occupant(&folder).await? {
+        return Ok(Some(format!("{who} is working in it. Close that to let it go.")));
+    }
+    record.inspected = Some(SystemTime::now());
     let mut replaceable = match inspect(&folder, &admin, &record.repository, path).await? {
         Verdict::Safe(files) => files,
         Verdict::Keep(reason) => return Ok(Some(reason)),
@@ -96,7 +102,7 @@ pub(super) async fn settle(worktree: &Worktree, slot: &Slot, record: &mut Record
     };
     record.notes.push(note);
     if present(&slot.aside(record)) {
-        record.notes.push(format!("Its ignored files are set aside in {}.", slot.aside(record).display()));
+        record.notes.push(format!("Files that git does not hold are set aside in {}.", slot.aside(record).display()));
     }
     (record.stage, record.admin, record.set_up) = (Stage::Removed, None, false);
     slot.write(record).await
@@ -106,7 +112,14 @@ fn set_aside(slot: &Slot, record: &Record, build_output: Vec<String>) -> Result<
     let (top, list, aside) = (slot.dir.join(LEAVING), slot.dir.join(REPLACEABLE), slot.aside(record));
     if present(&top) {
         let replaceable = fields(&fs::read(&list).at(&list)?).map(as_path).collect();
-        Sieve { top: top.clone(), replaceable, prefix: record.prefix.clone(), build_output }.sift()?;
+        Sieve {
+            top: top.clone(),
+            replaceable,
+            inspected: record.inspected,
+            prefix: record.prefix.clone(),
+            build_output,
+        }
+        .sift()?;
     }
     if present(&top) {
         if present(&aside) {

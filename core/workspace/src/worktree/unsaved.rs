@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -56,7 +57,7 @@ pub(super) async fn inspect(folder: &Path, admin: &Path, repository: &Path, path
         }
         let listed = git.run(&["ls-files", "-z", "--stage", "-v"]).await?;
         let entries: Vec<_> = fields(&listed).filter_map(Entry::parse).collect();
-        let mut changed: Vec<_> = dirty(&git, "dirty").await?.into_keys().collect();
+        let mut changed: Vec<_> = dirty(&git, "dirty", Path::new(".")).await?.into_keys().collect();
         changed.extend(hidden_edits(&git, &entries).await?);
         if !changed.is_empty() {
             let changed: Vec<_> = changed.iter().map(|it| inner.join(it)).collect();
@@ -78,11 +79,20 @@ pub(super) async fn inspect(folder: &Path, admin: &Path, repository: &Path, path
             }
         }
     }
-    let folder = folder.to_owned();
-    Ok(match blocking(move || occupant(&folder)).await? {
-        Some(who) => Verdict::Keep(format!("{who} is working in it. Close that to let it go.")),
-        None => Verdict::Safe(held),
-    })
+    Ok(Verdict::Safe(held))
+}
+
+/// A process whose current folder is inside. One that is just ending, or a read of the node's own, is waited for.
+pub(super) async fn occupant(folder: &Path) -> Result<Option<String>, String> {
+    let deadline = Instant::now() + Duration::from_secs(1);
+    loop {
+        let folder = folder.to_owned();
+        let found = blocking(move || process_in(&folder)).await?;
+        if found.is_none() || Instant::now() >= deadline {
+            return Ok(found);
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 struct Entry {
@@ -130,8 +140,7 @@ fn submodule_stores(modules: &Path) -> Vec<PathBuf> {
     stores
 }
 
-/// A process whose current folder is inside.
-fn occupant(folder: &Path) -> Result<Option<String>, String> {
+fn process_in(folder: &Path) -> Result<Option<String>, String> {
     let mut system =
         System::new().map_err(|error| format!("Reins could not list the processes: {error}. Try again."))?;
     let kind = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);

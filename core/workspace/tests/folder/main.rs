@@ -1,7 +1,9 @@
 //! Worktrees, proof, files and changes, against real git in scratch folders.
 #![allow(clippy::unwrap_used)]
 
+mod files;
 mod proof;
 mod removal;
+mod review;
 mod rig;
 mod worktrees;

@@ -80,6 +80,16 @@ async fn it_is_kept_while_a_process_is_in_it() {
 }
 
 #[tokio::test]
+async fn an_edit_that_is_saved_during_the_removal_is_set_aside() {
+    let rig = Rig::new();
+    let dir = made(&rig).await;
+    rig.run(&format!("echo 'cd {}; echo late >a.txt; echo new >new' >../before-update-ref", dir.display()));
+    says(&remove(&rig).await.note, "set aside in");
+    says(&rig.worktree("01").ensure(&rig.path).await.unwrap().note.unwrap(), "have no free place");
+    assert_eq!(rig.sh(&dir, "cat new ../set-aside/*/a.txt"), "new\nlate");
+}
+
+#[tokio::test]
 async fn a_clean_submodule_and_unedited_marked_files_do_not_keep_it() {
     let rig = Rig::new();
     rig.run(SUBMODULE);

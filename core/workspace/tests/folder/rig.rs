@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
-use reins_workspace::Worktree;
+use reins_model::codec;
+use reins_model::files::{CodeSpan, FilesQuery, FilesReply};
+use reins_workspace::{Folder, Worktree};
 
 pub(crate) struct Rig {
     pub(crate) root: PathBuf,
@@ -42,6 +44,10 @@ impl Rig {
 
     pub(crate) fn worktree(&self, key: &str) -> Worktree {
         worktree(&self.root, key)
+    }
+
+    pub(crate) fn folder(&self) -> Folder {
+        Folder::new(&self.project, &self.path)
     }
 
     /// Runs a script in the project.
@@ -119,6 +125,21 @@ pub(crate) fn worktree(root: &Path, key: &str) -> Worktree {
         copy: Vec::new(),
         build_output: Vec::new(),
     }
+}
+
+/// The reply as a device would get it, which must fit a frame with room to spare.
+pub(crate) async fn ask(folder: &Folder, query: FilesQuery) -> Result<FilesReply, String> {
+    let folder = folder.clone();
+    let bytes = codec::encode(&tokio::spawn(async move { folder.answer(&query).await }).await.unwrap()?);
+    assert!(bytes.len() < 400 << 10, "a reply of {} bytes", bytes.len());
+    Ok(codec::decode(&bytes).unwrap())
+}
+
+/// With changed words in brackets.
+pub(crate) fn text(spans: &[CodeSpan]) -> String {
+    let marked: String =
+        spans.iter().map(|it| if it.changed { format!("«{}»", it.text) } else { it.text.clone() }).collect();
+    marked.replace("»«", "")
 }
 
 pub(crate) async fn until(mut met: impl FnMut() -> bool) {
