@@ -1,11 +1,9 @@
 // Every screen at both widths and in both themes: audited by axe-core, and held to the page's rules of looks.
 
-import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import axe from "axe-core";
-import { Lab, NARROW, WIDE, button, reply, screen, sees } from "./lab.js";
+import { Lab, button, reply, screen, sees } from "./lab.js";
+import { audit, look } from "./looks.js";
 
 const MARKDOWN = `## What I found
 
@@ -29,53 +27,6 @@ export const amountDue = (subtotal: number, discount: number) => Math.max(0, sub
 ---
 
 That is all.`;
-
-async function look(page, name) {
-  await page.mouse.move(0, 0);
-  for (const viewport of [NARROW, WIDE]) {
-    await page.setViewportSize(viewport);
-    for (const colorScheme of ["dark", "light"]) {
-      await page.emulateMedia({ colorScheme });
-      await audit(page, `${name}-${viewport.width}-${colorScheme}`);
-    }
-  }
-}
-
-async function audit(page, name) {
-  if (process.env.REINS_SHOTS) {
-    mkdirSync(process.env.REINS_SHOTS, { recursive: true });
-    await page.screenshot({ path: join(process.env.REINS_SHOTS, `${name}.png`) });
-  }
-  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const { violations, passes } = await page.evaluate(() =>
-    window.axe.run({ rules: { "target-size": { enabled: true } } }),
-  );
-  const found = violations.flatMap((rule) =>
-    rule.nodes.map((node) => `${rule.id}: ${node.html} ${node.failureSummary}`),
-  );
-  assert.deepEqual(found, [], name);
-  assert.ok(
-    passes.some((rule) => rule.id === "color-contrast"),
-    `${name}: axe saw no text`,
-  );
-  assert.deepEqual(await page.evaluate(misfits), [], name);
-}
-
-/** What sticks out of the window sideways, or is in colour without needing the person. */
-function misfits() {
-  const isColour = (value) => {
-    const [red, green, blue] = value.match(/[\d.]+/g).map(Number);
-    return Math.max(red, green, blue) - Math.min(red, green, blue) > 12;
-  };
-  const shown = [...document.body.querySelectorAll("*")].filter((it) => it.checkVisibility());
-  const wrong = shown.filter((it) => {
-    const { color, backgroundColor, borderTopColor } = getComputedStyle(it);
-    const mayBeColour = it.closest('.attention, .flag, [data-jump], .problem, [aria-invalid="true"]');
-    const sticksOut = !it.closest(".sideways > *, .swipe") && it.getBoundingClientRect().right > innerWidth + 1;
-    return sticksOut || (!mayBeColour && [color, backgroundColor, borderTopColor].some(isColour));
-  });
-  return wrong.map((it) => it.outerHTML.slice(0, 120));
-}
 
 test("the screens before there is any work", async (t) => {
   const lab = Lab.empty(t);

@@ -36,7 +36,7 @@ fn run(board: &Known, run: &FinishedRun, key: String, clock: &Clock) -> Row {
     let thread = board.facts.get::<Thread>(run.thread);
     let text = words::dotted([format!("@{}", run.handle).as_str(), thread.map_or("", |thread| &thread.title)]);
     let cost = run.usage.and_then(|usage| usage.microdollars).map_or("cost not given".into(), telemetry::cost);
-    let tokens = run.usage.map(|usage| words::usage(&Usage { microdollars: None, ..usage })).unwrap_or_default();
+    let tokens = Total::of(run).tokens().map(|it| format!("{} tokens", telemetry::number(it))).unwrap_or_default();
     let detail = words::dotted([telemetry::ending(run), &telemetry::duration(run.working_ms), &cost, &tokens]);
     Row {
         aside: clock.at(run.ended_at + -board.skew),

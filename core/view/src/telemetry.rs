@@ -8,7 +8,7 @@ mod totals;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use figures::{cost, duration};
+pub(crate) use figures::{cost, duration, number};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};

@@ -7,7 +7,7 @@ use reins_view::Chart;
 const FILL: f64 = 0.7;
 
 pub(crate) fn chart(chart: &Chart) -> Markup {
-    let (width, last) = (1.0 / chart.columns.len().max(1) as f64, chart.columns.len().saturating_sub(1));
+    let width = 1.0 / chart.columns.len().max(1) as f64;
     let across = |index: usize, within: f64| percent((index as f64 + within) * width);
     html! {
         div.chart.strip[chart.is_strip] data-key="chart" aria-hidden=[chart.is_strip.then_some("true")] {
@@ -26,19 +26,23 @@ pub(crate) fn chart(chart: &Chart) -> Markup {
                             rect.place x=(across(index, 0.0)) y="0" width=(percent(width)) height="100%" {}
                         }
                         @for part in &column.parts {
-                            rect data-shade=(part.shade) x=(across(index, (1.0 - FILL) / 2.0)) width=(percent(width * FILL))
-                                y=(percent(1.0 - part.top)) height=(percent(part.top - part.bottom)) {}
+                            rect data-shade=(part.shade) x=(across(index, (1.0 - FILL) / 2.0))
+                                y=(percent(1.0 - part.top)) width=(percent(width * FILL))
+                                height=(percent(part.top - part.bottom)) {}
                         }
-                        @if !column.absent.is_empty() { text x=(across(index, 0.5)) y="100%" dy="-5" { (column.absent) } }
+                        @if !column.absent.is_empty() {
+                            text x=(across(index, 0.5)) y="100%" dy="-5" { (column.absent) }
+                        }
                         @if !column.label.is_empty() {
-                            text.first[index == 0].last[index == last && chart.is_strip] y="100%" dy="15"
-                                x=(across(index, if index == 0 { 0.0 } else { 0.5 })) { (column.label) }
+                            text x=(across(index, 0.5)) y="100%" dy="15" { (column.label) }
                         }
                     }
                 }
             }
             @if !chart.legend.is_empty() {
-                p.legend { @for (shade, name) in chart.legend.iter().enumerate() { span data-shade=(shade) { (name) } } }
+                p.legend {
+                    @for (shade, name) in chart.legend.iter().enumerate() { span data-shade=(shade) { (name) } }
+                }
             }
         }
     }

@@ -3,10 +3,12 @@
 use reins_link::{Caller, Link, LinkError, Stream, whereabouts};
 use reins_model::wire::*;
 use reins_model::*;
-use reins_net::{Closed, Key};
+use reins_net::relay::RelayUrl;
+use reins_net::{Closed, Key, Way, Whereabouts};
+use reins_relay::{Allowances, Config, Folder, Relay};
 
 use super::soon;
-use crate::rig::{Home, Rig};
+use crate::rig::{Home, Rig, until};
 
 struct Ends {
     rig: Rig,
@@ -16,10 +18,14 @@ struct Ends {
 }
 
 async fn join(mac: &Home, role: Role) -> (Link, u64) {
+    join_by(mac, role, |all| all).await
+}
+
+async fn join_by(mac: &Home, role: Role, paths: fn(Whereabouts) -> Whereabouts) -> (Link, u64) {
     let (key, code) = (Key::generate(), mac.code(role == Role::Machine));
     let contact = reins_link::pair(&key, &code, "Tester", role).await.unwrap();
     let purpose = if role == Role::Machine { Purpose::Work } else { Purpose::Sync { cursor: None, seen: None } };
-    let link = Caller::new(&key, contact.key).call(&whereabouts(&contact), purpose).await.unwrap();
+    let link = Caller::new(&key, contact.key).call(&paths(whereabouts(&contact)), purpose).await.unwrap();
     (link, PeerKey(key.public().0).id())
 }
 
@@ -68,7 +74,28 @@ impl Ends {
 
 #[tokio::test]
 async fn bytes_go_both_ways_whole_and_each_direction_ends_by_itself() {
-    let ends = Ends::new().await;
+    echo(&Ends::new().await).await;
+}
+
+#[tokio::test]
+async fn a_stream_works_with_both_the_device_and_the_machine_behind_a_relay() {
+    let rig = Rig::new();
+    let (listen, folder) = ("127.0.0.1:0".parse().unwrap(), Folder::at(rig.mac.path("relay")));
+    let config = Config { listen, behind_proxy: None, metrics: None, folder, allowances: Allowances::default() };
+    let relay = Relay::start(config.clone()).unwrap();
+    let invitation = config.folder.invite("first").unwrap();
+    let url = RelayUrl { addresses: vec![relay.address.to_string()], key: relay.key, invitation };
+    rig.mac.json(&["relay", "add", &url.reveal()]);
+    until(|| rig.mac.json(&["relay"]), |relays| relays[0]["state"] == "udp");
+    let relayed = |all| Whereabouts { addresses: Vec::new(), ..all };
+    let (device, _) = join_by(&rig.mac, Role::Device, relayed).await;
+    let (node, machine) = join_by(&rig.mac, Role::Machine, relayed).await;
+    let ends = Ends { rig, device, node, machine: MachineId(machine) };
+    echo(&ends).await;
+    assert!([&ends.device, &ends.node].iter().all(|link| *link.connection.way().unwrap().borrow() != Way::Direct));
+}
+
+async fn echo(ends: &Ends) {
     let (near, far) = ends.stream().await;
     let bytes: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(5 << 20).collect();
     let (Stream { mut writer, mut reader }, mut far) = (near, far);

@@ -10,7 +10,7 @@ struct ChartView: View {
         plot
             .frame(height: chart.isStrip ? 60 : 150)
             .padding(.top, 6)
-            .accessibilityElement(children: .ignore)
+            .accessibilityHidden(true)
             .overlay { if !chart.isStrip { places } }
             .accessibilityHidden(chart.isStrip)
         if !chart.legend.isEmpty {
@@ -38,7 +38,8 @@ struct ChartView: View {
             }
         }
         .chartYAxis {
-            AxisMarks(values: chart.levels.indices.map { Double($0) / Double(max(chart.levels.count - 1, 1)) }) { value in
+            AxisMarks(values: chart.levels.indices.map { Double($0) / Double(max(chart.levels.count - 1, 1)) }) {
+                value in
                 AxisGridLine()
                 AxisValueLabel(chart.levels[value.index])
             }

@@ -31,7 +31,7 @@ struct Summary: View {
             }
             Spacer(minLength: 0)
             Quiet(row.status)
-            Quiet(row.aside)
+            if row.chart == nil { Quiet(row.aside) } else { Text(row.aside).font(.headline).monospacedDigit() }
         }
         .font(isQuiet ? Font.subheadline : Font.body)
         .modifier(Spoken(row: row))

@@ -72,7 +72,8 @@ struct Beneath: View {
         }
         if !row.mark.isEmpty {
             HStack(spacing: 8) {
-                Text(row.mark).font(.footnote.weight(.medium)).foregroundStyle(Color.attention).accessibilityHidden(true)
+                Text(row.mark).font(.footnote.weight(.medium)).foregroundStyle(Color.attention).accessibilityHidden(
+                    true)
                 if Metrics.isMac, let action = row.markAction {
                     ActionButtons(actions: [action], attention: true, performer: performer).fixedSize()
                 }

@@ -6,6 +6,7 @@ extension Row {
         return Row(
             key: key, kind: kind, icon: nil, text: [span], status: "", detail: "", aside: "", code: "", marker: "",
             depth: 0, table: [], chart: nil, progress: nil, chips: [], narrowChips: [], mark: "", markAction: nil,
-            attention: false, unread: false, dimmed: false, spoken: words, reference: "", open: nil, actions: [], menu: [])
+            attention: false, unread: false, dimmed: false, spoken: words, reference: "", open: nil, actions: [],
+            menu: [])
     }
 }

@@ -1,7 +1,7 @@
 //! Figures in words, and the scales that they are drawn on.
 
 /// "45 s", "7 min 12 s", "3 h 5 min".
-pub fn duration(ms: u64) -> String {
+pub(crate) fn duration(ms: u64) -> String {
     let seconds = ms / 1000;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
         (0, 0, 0) if ms > 0 => "under 1 s".into(),
@@ -13,7 +13,7 @@ pub fn duration(ms: u64) -> String {
     }
 }
 
-pub fn cost(microdollars: u64) -> String {
+pub(crate) fn cost(microdollars: u64) -> String {
     match microdollars {
         1..5000 => "under $0.01".into(),
         _ => format!("${:.2}", microdollars as f64 / 1e6),
