@@ -6,4 +6,5 @@ mod proof;
 mod removal;
 mod review;
 mod rig;
+mod speed;
 mod worktrees;

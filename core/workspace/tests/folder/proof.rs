@@ -72,6 +72,17 @@ async fn a_first_commit_and_a_submodule_count() {
 }
 
 #[tokio::test]
+async fn a_run_in_a_worktree_that_was_just_made_counts_only_its_own_work() {
+    let rig = Rig::new();
+    let (dir, since) = (rig.worktree("01").ensure(&rig.path).await.unwrap().dir, rig.moment());
+    rig.sh(&dir, "echo 4 >>a.txt; git commit -qam x; echo y >y; git add y; git commit -qm y");
+    let baseline = Baseline::take(&dir, &rig.path, since).await.unwrap();
+    rig.run("seq 9 >theirs; git add .; git commit -qm theirs");
+    let changed = baseline.changed().await.unwrap();
+    assert_eq!([changed.files, changed.added, changed.removed, changed.commits], [2, 2, 0, 2]);
+}
+
+#[tokio::test]
 async fn a_huge_file_is_counted_without_being_read() {
     let huge = "dd if=/dev/null of=huge bs=1048576 seek=200000";
     check(huge, "echo x >x", [1, 1, 0, 0]).await;

@@ -156,11 +156,13 @@ async fn a_process_that_is_killed_at_any_moment_loses_nothing() {
     let worktree = copying(&rig.root);
     let dir = worktree.ensure(&rig.path).await.unwrap().dir;
     rig.sh(&dir, WORK);
-    for calls in (14..44).step_by(2) {
+    for calls in (9..48).step_by(3) {
         let (goal, mut victim) = (rig.calls() + calls, Command::new(std::env::current_exe().unwrap()));
         victim.arg("killed_at_any_moment").env("REINS_TEST_VICTIM", &rig.root).stdout(Stdio::null());
-        let mut victim = victim.spawn().unwrap();
-        until(|| rig.calls() >= goal).await;
+        let mut victim = victim.env("TMPDIR", &rig.root).spawn().unwrap();
+        // Or sooner, every other time, while the files are being sifted.
+        let sifting = || calls % 2 == 1 && rig.root.join("worktrees/.records/01/leaving").exists();
+        until(|| rig.calls() >= goal || sifting()).await;
         victim.kill().and_then(|()| victim.wait()).unwrap();
         worktree.ensure(&rig.path).await.unwrap();
         assert_eq!(rig.sh(&dir, CHECK), WHOLE, "after {calls} calls");
