@@ -2,7 +2,7 @@ import ReinsCore
 
 extension Row {
     public func chips(isNarrow: Bool) -> [Chip] {
-        isNarrow && !narrowChips.isEmpty ? narrowChips : chips
+        isNarrow && !self.narrowChips.isEmpty ? self.narrowChips : chips
     }
 
     /// A session's menu is too long for a swipe.
