@@ -85,7 +85,8 @@ fn work_is_handed_over_with_its_history_changes_and_queued_posts_and_no_program_
     rig.phone.says(&thread, "Busy");
     rig.phone.json(&["post", &thread, "[[finish complete From the queue]]"]);
     rig.release("go");
-    let before = rig.phone.reaches(&thread, "Its allowance ran out");
+    rig.phone.reaches(&thread, "Its allowance ran out");
+    let before = rig.phone.session(&thread, |session| !session["proof"]["changed"].is_null());
     rig.phone.fails(&["continue", &thread, "--with", "fixer"], "cannot take this work on");
     let carried = text(&rig.phone.json(&["continue", &thread, "--with", "@scout"])["thread"]);
     let done = rig.phone.reaches(&carried, "Complete");

@@ -81,7 +81,7 @@ fn a_built_in_agent_that_is_taken_off_is_not_woken_until_it_is_put_back() {
     phone.json(&["agents", "remove", "codex"]);
     assert_eq!(phone.json(&["agents", "list"]), json!([]));
     let thread = phone.start("@codex hello");
-    assert!(phone.texts(&thread, "note")[0].starts_with("Nobody was woken"));
+    assert_eq!(phone.texts(&thread, "note"), ["Nobody was woken: no agent here is called @codex."]);
     assert_eq!(phone.json(&["status"])["sessions"], json!([]));
     phone.json(&["agents", "add", "codex"]);
     assert_eq!(phone.json(&["agents", "list"]), offered);

@@ -38,7 +38,7 @@ fn unknown_fields_and_kinds_are_passed_over() {
     let newer = json!({"kind": "entries", "thread": 2, "mood": "calm", "entries": [
         {"position": 0, "at": 5, "handle": null, "colour": [1, 2], "body": {"kind": "hologram", "depth": 3}},
     ]});
-    let entries = vec![Entry { position: 0, at: Time(5), handle: None, body: Body::Unknown }];
+    let entries = vec![Entry { position: 0, at: Time(5), handle: None, body: Body::Unknown, reactions: Vec::new() }];
     assert_eq!(
         codec::decode::<ToDevice>(&codec::encode(&newer)).unwrap(),
         ToDevice::Entries { thread: ThreadId(2), entries }

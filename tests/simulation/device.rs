@@ -54,7 +54,7 @@ impl Device {
 
     pub(crate) fn save(&mut self, id: u64, command: Command, now: Time) {
         let intent = self.store.save(IntentId(id), command, now, true).unwrap();
-        if let Command::Post { .. } | Command::NewThread { .. } = intent.command {
+        if let Command::Post { .. } | Command::NewThread { worktree: false, .. } = intent.command {
             self.wrote.push((intent.thread().unwrap(), id));
         }
         self.replica.reload(self.store.outbox().unwrap());
@@ -76,6 +76,7 @@ impl Device {
         let Some(thread) = rng.choice(threads).filter(|_| rng.u8(..25) > 0) else {
             let text = format!("@fixer {text}");
             return Some(Command::NewThread {
+                worktree: false,
                 text,
                 project: None,
                 current: None,

@@ -274,6 +274,7 @@ impl Sim {
                 }
                 Effect::Send { tag, input } => _ = processes.entry(tag).and_modify(|it| it.inputs.push_back(input)),
                 Effect::Kill { tag } => _ = processes.entry(tag).and_modify(|it| it.killed = true),
+                Effect::Observe { .. } | Effect::Prove { .. } | Effect::Probe { .. } | Effect::Watch { .. } => {}
                 other => panic!("nobody asked for {other:?}"),
             }
         }

@@ -1,6 +1,9 @@
 //! The board as a state machine: messages and the time go in; messages and batches to commit come out.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod node_link;
+mod readings;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use reins_model::wire::*;
@@ -12,6 +15,7 @@ use crate::BoardError;
 use crate::codes::Codes;
 use crate::feed::{self, Feed};
 use crate::ledger::{Ledger, Touch};
+use node_link::NodeLink;
 
 /// How long steps and streamed text may wait to share a commit.
 const LINGER_MS: i64 = 50;
@@ -41,26 +45,6 @@ pub enum Welcomed {
         reason: Refusal,
         forgotten: bool,
     },
-}
-
-struct NodeLink {
-    machine: MachineId,
-    /// The number of the last order sent.
-    sent: u64,
-    /// The number of the last order that was owed before this link.
-    backlog: u64,
-    /// The number of the last event heard.
-    heard: u64,
-    /// The Stops that were sent before they could be committed.
-    early: BTreeSet<OrderId>,
-    /// Questions that it has yet to be sent.
-    questions: Vec<ToNode>,
-    /// The questions that someone is waiting on, each with its reply once that has come.
-    replies: BTreeMap<u64, Option<Reply>>,
-    /// It has said what it holds.
-    reconciled: bool,
-    /// The last event in each batch that is not yet acknowledged, by the count of commits that it waits for.
-    unacknowledged: BTreeMap<u64, u64>,
 }
 
 impl Board {
@@ -127,21 +111,7 @@ impl Board {
                 self.nodes.retain(|_, node| node.machine != machine);
                 let heard = self.ledger.heard(machine)?;
                 self.apply(reins_rules::presence(self.facts(), machine, true, now), now)?;
-                let unacknowledged = BTreeMap::from([(self.ledger.mark(), heard)]);
-                self.nodes.insert(
-                    link,
-                    NodeLink {
-                        machine,
-                        sent: 0,
-                        backlog: self.ledger.owed.keys().next_back().copied().unwrap_or(0),
-                        heard,
-                        early: BTreeSet::new(),
-                        questions: Vec::new(),
-                        replies: BTreeMap::new(),
-                        reconciled: false,
-                        unacknowledged,
-                    },
-                );
+                self.nodes.insert(link, NodeLink::new(&self.ledger, machine, heard));
                 Ok(Welcomed::Node(link))
             }
             (Purpose::Work, ..) => refuse("The host doesn't know this machine, or has forgotten it. Join again.", true),
@@ -224,29 +194,24 @@ impl Board {
                 let taken = self.ledger.discharge(|owed| owed.machine == machine && owed.order.id == order).pop();
                 taken.map(|order| reins_rules::took(self.facts(), &order.task, now)).unwrap_or_default()
             }
+            Event::Call { id, session, run, call } => {
+                let (decision, result) = self.call(machine, session, run, call, now)?;
+                let result = (self.ledger.mark(), ToNode::Result { call: id, result });
+                self.nodes.entry(link).and_modify(|node| node.results.push_back(result));
+                decision
+            }
+            // The node says it again if it dies before it has cleared it.
+            event @ Event::Emitted { .. } => match reins_rules::hear(self.facts(), machine, event, now) {
+                decision if self.ledger.wakes_twice(&decision)? => Decision::default(),
+                decision => decision,
+            },
             event => reins_rules::hear(self.facts(), machine, event, now),
         };
         self.apply(decision, due)
     }
 
     pub fn tell_node(&mut self, link: LinkId) -> Result<Vec<ToNode>, BoardError> {
-        let node = self.nodes.get_mut(&link).ok_or(BoardError::Dismissed)?;
-        let commits = self.ledger.commits;
-        let committed = node.unacknowledged.extract_if(..=commits, |_, _| true).last();
-        let mut out: Vec<ToNode> = committed.map(|(_, number)| ToNode::Committed { number }).into_iter().collect();
-        out.append(&mut node.questions);
-        for (&number, owed) in self.ledger.owed.range(node.sent + 1..).take_while(|(_, owed)| owed.after <= commits) {
-            node.sent = number;
-            let again = number <= node.backlog;
-            out.extend((owed.machine == node.machine).then(|| ToNode::Order { order: owed.order.clone(), again }));
-        }
-        let stops = self.ledger.stops_in_spite_of_the_disk(node.machine, node.sent).into_iter();
-        out.extend(
-            stops
-                .filter(|stop| node.early.insert(stop.id))
-                .map(|stop| ToNode::Order { order: stop.clone(), again: true }),
-        );
-        Ok(out)
+        Ok(self.nodes.get_mut(&link).ok_or(BoardError::Dismissed)?.poll(&self.ledger))
     }
 
     /// Puts a question to a machine's node, if it is linked. Returns what [`Board::take_reply`] wants.
@@ -333,6 +298,24 @@ impl Board {
             self.ledger.discharge(|owed| owed.machine == *machine);
         }
         Ok(refusal)
+    }
+
+    fn call(
+        &self,
+        machine: MachineId,
+        session: SessionId,
+        run: RunId,
+        call: Call,
+        now: Time,
+    ) -> Result<(Decision, Result<String, Refusal>), StoreError> {
+        let done = match reins_rules::caller(self.facts(), machine, session, run) {
+            Ok(caller) => match readings::answer(&self.ledger, caller, &call, now)? {
+                Some(answer) => answer.map(|said| (Decision::default(), said)),
+                None => reins_rules::call(self.facts(), caller, call, now),
+            },
+            Err(refusal) => Err(refusal),
+        };
+        Ok(done.map_or_else(|refusal| (Decision::default(), Err(refusal)), |(decision, said)| (decision, Ok(said))))
     }
 
     fn apply(&mut self, decision: Decision, due: Time) -> Result<(), StoreError> {

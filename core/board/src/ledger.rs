@@ -33,6 +33,8 @@ pub(crate) struct Ledger {
     pub(crate) pending: Batch,
     /// Why the last commit failed, if it did.
     pub(crate) stalled: Option<String>,
+    /// Goes up when what nodes are to look out for may have changed.
+    pub(crate) watch_revision: u64,
     changed: BTreeSet<FactKey>,
     pending_bytes: usize,
     due: Option<Time>,
@@ -84,6 +86,7 @@ impl Ledger {
             heard: BTreeMap::new(),
             pending: Batch::default(),
             stalled: None,
+            watch_revision: 0,
             changed: BTreeSet::new(),
             pending_bytes: 0,
             due: None,
@@ -170,10 +173,10 @@ impl Ledger {
     pub(crate) fn apply(&mut self, decision: Decision, mut touched: impl FnMut(Touch)) -> Result<()> {
         for (kind, id) in decision.removed {
             self.facts.remove(kind, id);
-            self.changed.insert((kind, id));
+            self.change((kind, id));
         }
         for fact in decision.put.into_facts() {
-            self.changed.insert(fact.key());
+            self.change(fact.key());
             self.facts.put(fact);
         }
         self.pending.wakes.extend(decision.wakes);
@@ -183,6 +186,10 @@ impl Ledger {
                 Write::Append(thread, entry) => {
                     self.pending_bytes += entry.bytes();
                     self.pending.entries.insert((thread, entry.position), entry);
+                }
+                Write::Attach(thread, position, text) => {
+                    self.pending_bytes += text.len();
+                    self.pending.outputs.insert((thread, position), text);
                 }
                 Write::Amend(thread, position, amendment) => {
                     self.amend(thread, position, amendment)?.into_iter().for_each(&mut touched);
@@ -244,12 +251,17 @@ impl Ledger {
         }
     }
 
+    fn change(&mut self, key: FactKey) {
+        self.watch_revision += u64::from([Wait::NAME, Workflow::NAME].contains(&key.0));
+        self.changed.insert(key);
+    }
+
     /// Newest first.
     fn unwritten(&self) -> impl DoubleEndedIterator<Item = &Batch> {
         std::iter::once(&self.pending).chain(self.committing.as_deref())
     }
 
-    fn entry(&self, thread: ThreadId, position: Position) -> Result<Option<Entry>> {
+    pub(crate) fn entry(&self, thread: ThreadId, position: Position) -> Result<Option<Entry>> {
         match self.unwritten_entry(thread, position) {
             Some(entry) => Ok(Some(entry.clone())),
             None => self.store.entry(thread, position),
@@ -299,7 +311,7 @@ impl Ledger {
     }
 
     /// The newest posts and replies in `range` that fit in `bytes`, oldest first.
-    fn spoken(&self, thread: ThreadId, range: Range<Position>, bytes: usize) -> Result<Vec<Entry>> {
+    pub(crate) fn spoken(&self, thread: ThreadId, range: Range<Position>, bytes: usize) -> Result<Vec<Entry>> {
         let stored = self.store.spoken(thread, range.clone(), bytes)?;
         let mut entries: BTreeMap<Position, &Entry> = stored.iter().map(|entry| (entry.position, entry)).collect();
         for batch in self.unwritten().rev() {

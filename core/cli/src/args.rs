@@ -89,6 +89,15 @@ pub(crate) enum Top {
     #[command(flatten)]
     Desk(crate::desk::Desk),
     #[command(flatten)]
+    Marks(crate::marks::Marks),
+    /// List, read, approve and run the projects' workflows
+    Workflows {
+        #[command(subcommand)]
+        action: Option<crate::workflows::Workflows>,
+    },
+    /// Set off the waits and workflows that name an event
+    Emit { name: String },
+    #[command(flatten)]
     Telemetry(crate::telemetry::Telemetry),
 }
 
@@ -133,6 +142,8 @@ pub(crate) enum Threads {
     /// Start a thread. TEXT mentions who should wake: "@claude fix the tests".
     New(New),
     /// Post in a thread. A run that is going reads it at its next step, if it can.
+    ///
+    /// "/spawn HANDLE [like=AGENT] [model=M] [dir=PATH] TASK" starts a helper, and "/despawn HANDLE" ends one.
     Post {
         thread: String,
         #[arg(allow_hyphen_values = true)]
@@ -142,7 +153,11 @@ pub(crate) enum Threads {
         after_turn: bool,
     },
     /// Show every session by group, and what waits for you
-    Status,
+    Status {
+        /// List the archived sessions instead
+        #[arg(long)]
+        archived: bool,
+    },
     /// Show the latest of a thread
     Show {
         thread: String,
@@ -167,12 +182,7 @@ pub(crate) enum Threads {
         answer: String,
     },
     /// End a thread's runs, with every process that they started
-    Stop {
-        thread: String,
-        /// Only this agent's
-        #[arg(long, value_name = "HANDLE")]
-        agent: Option<String>,
-    },
+    Stop(crate::desk::OfSession),
     /// Send a queued post at once, interrupting the turn if need be
     SendNow { post: String },
     /// Change a queued post
@@ -229,6 +239,12 @@ pub(crate) struct New {
     /// The permission mode for this thread, in place of the agent's
     #[arg(long)]
     pub(crate) mode: Option<ModeName>,
+    /// Work in a new git worktree of the project
+    #[arg(long)]
+    pub(crate) worktree: bool,
+    /// Make it a direct message: this agent wakes with no mention
+    #[arg(long, value_name = "HANDLE")]
+    pub(crate) to: Option<String>,
 }
 
 #[derive(Subcommand)]

@@ -40,8 +40,14 @@ pub(crate) async fn run(listen: Option<SocketAddr>, terminal: Terminal) -> Resul
         let thread = with_client(&home, true, async |client| {
             let board = client.read(|world| crate::names::board(world, None))?;
             let text = format!("@{} a large discount makes the total negative. Please fix it.", HANDLES[0]);
-            let command =
-                Command::NewThread { text, project: None, current: None, agent: None, choices: Choices::default() };
+            let command = Command::NewThread {
+                worktree: false,
+                text,
+                project: None,
+                current: None,
+                agent: None,
+                choices: Choices::default(),
+            };
             let id = client.submit(board, command).await?;
             client.receipt(board, id).await?;
             Ok((board, ThreadId(id.0)))

@@ -66,8 +66,22 @@ pub(crate) struct OfSession {
     agent: Option<String>,
 }
 
+impl OfSession {
+    pub(crate) async fn one(&self, client: &Client) -> Result<(BoardId, Session)> {
+        names::session(client, &self.thread, self.agent.as_deref()).await
+    }
+
+    /// The thread, with one of its sessions if an agent was named. The board has been heard, if it can be.
+    pub(crate) async fn some(&self, client: &Client) -> Result<(BoardId, ThreadId, Option<SessionId>)> {
+        let (board, thread) = names::thread(client, &self.thread).await?;
+        client.heard().await;
+        let session = if self.agent.is_some() { Some(self.one(client).await?.1.id) } else { None };
+        Ok((board, thread, session))
+    }
+}
+
 pub(crate) async fn run(client: &Client, home: &Home, command: Desk, terminal: Terminal) -> Result<()> {
-    let find = async |of: &OfSession| names::session(client, &of.thread, of.agent.as_deref()).await;
+    let find = async |of: &OfSession| of.one(client).await;
     match command {
         Desk::Branch { of, text, at } => {
             let (text, (board, session)) = (typed(text)?, find(&of).await?);

@@ -3,6 +3,7 @@
 mod args;
 mod demo;
 mod desk;
+mod marks;
 mod members;
 mod names;
 mod open;
@@ -16,6 +17,7 @@ mod telemetry;
 mod terminal;
 mod threads;
 mod web;
+mod workflows;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -49,7 +51,7 @@ fn main() -> ExitCode {
 }
 
 async fn run(cli: Cli) -> Result<()> {
-    if reins_runtimes::inside_run() {
+    if reins_runtimes::inside_run() && !matches!(cli.command, Some(Top::Emit { .. })) {
         bail!(
             "This command acts as the person, so an agent's run cannot use it. Use the tools of the reins MCP server."
         );
@@ -78,6 +80,13 @@ async fn run(cli: Cli) -> Result<()> {
         Top::Telemetry(command) => {
             with_client(&home, true, async |client| telemetry::run(client, command, terminal).await).await
         }
+        Top::Marks(command) => {
+            with_client(&home, true, async |client| marks::run(client, command, terminal).await).await
+        }
+        Top::Workflows { action } => {
+            with_client(&home, true, async |client| workflows::run(client, action, terminal).await).await
+        }
+        Top::Emit { name } => workflows::emit(&home, &name, terminal).await,
         Top::Members(command) => {
             let needs_board = !matches!(command, Members::Connect { .. } | Members::Boards { .. });
             with_client(&home, needs_board, async |client| members::run(client, command, terminal).await).await

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(5);
 pub(crate) async fn open(client: &Client, home: &Home, board: BoardId, session: &Session) -> Result<()> {
     let (machine, project) = client.read(|world| {
         let facts = world.board(board).map(|board| &board.facts);
-        let project = facts.and_then(|facts| facts.get::<Project>(facts.get::<Thread>(session.thread)?.project));
+        let project = facts.and_then(|facts| facts.get::<Project>(reins_rules::workplace(facts, session)?));
         (facts.and_then(|facts| facts.get::<Machine>(session.machine)).cloned(), project.map(|it| it.info.path.clone()))
     });
     let machine = machine.ok_or_else(|| anyhow!("That session's machine is no longer on the board."))?;
@@ -28,8 +28,14 @@ pub(crate) async fn open(client: &Client, home: &Home, board: BoardId, session: 
     let conversation =
         session.conversation.as_deref().ok_or_else(|| anyhow!("That session has no conversation yet."))?;
     let clis = Clis::remembered(&home.data.join("node"));
-    let plan =
-        SettingsFile::of(home).load().plan(&session.handle, project.as_deref(), &clis).map_err(|why| anyhow!(why))?;
+    let handle = session.base.as_ref().unwrap_or(&session.handle);
+    let mut plan = SettingsFile::of(home).load().plan(handle, project.as_deref(), &clis).map_err(|why| anyhow!(why))?;
+    if let Some(folder) = session.folder.as_ref().filter(|_| session.worktree.is_some() || session.base.is_some()) {
+        plan.dir = folder.into();
+    }
+    if session.archived {
+        bail!("That session is archived. Bring it back first.");
+    }
     let cli = plan.cli(clis.path());
     let resume =
         cli.resume_args(conversation).ok_or_else(|| anyhow!("An ACP agent has no terminal interface to open."))?;

@@ -10,7 +10,7 @@ use reins_rules::Status;
 use reins_view::{Known, RowKind, World, words};
 use serde_json::{Value, json};
 
-use crate::status::{request_json, saved_json};
+use crate::status::{proof_json, request_json, saved_json};
 use crate::terminal::{self, Terminal, json_line, line, short};
 use crate::{names, serve};
 
@@ -85,7 +85,10 @@ impl Printer {
             (Some((offset, text, same_state)), _) if self.json => {
                 let piece = json!({"kind": "piece", "position": entry.position, "agent": entry.handle, "offset": offset, "text": text});
                 self.out.extend((!text.is_empty()).then(|| json_line(&piece)));
-                self.out.extend((!same_state).then(|| json_line(&entry_json(entry))));
+                self.out.extend(
+                    (!same_state || before.as_ref().is_some_and(|it| it.reactions != entry.reactions))
+                        .then(|| json_line(&entry_json(entry))),
+                );
             }
             _ if self.json => self.out += &json_line(&entry_json(entry)),
             (Some((_, more, _)), _) => self.text(entry, more),
@@ -107,8 +110,7 @@ impl Printer {
         if self.json {
             return self.out.extend(saved.map(|saved| json_line(&saved_json(saved))));
         }
-        let rows_of = |it| [reins_view::run_row, reins_view::obstacle].map(|row| row(board, it, &terminal::clock()));
-        let runs = board.facts.under(self.thread).flat_map(rows_of).flatten();
+        let runs = reins_view::foot_lines(board, self.thread, &terminal::clock());
         let rows: Vec<_> = saved.map(|saved| reins_view::echo(board, saved)).chain(runs).collect();
         for row in rows {
             self.close_text();
@@ -128,16 +130,37 @@ impl Printer {
 
     fn rows(&mut self, world: &World, board: &Known, entry: &Entry) {
         self.byline(entry);
-        for row in reins_view::entry_rows(world, board, self.thread, entry, Some(entry), &terminal::clock()) {
+        let mut rows = reins_view::entry_rows(world, board, self.thread, entry, Some(entry), &terminal::clock());
+        if matches!(entry.body, Body::Post { .. }) {
+            // Another's post has a row for each block, and is printed as it was written.
+            rows.drain(..rows.len().saturating_sub(1));
+        }
+        for row in rows {
             let id = if row.reference.is_empty() { String::new() } else { format!(" ({})", short(&row.reference)) };
             let text = match (&entry.body, row.kind) {
-                (Body::Post { text, .. }, _) => format!("{}\n  {}{id}", text.trim_end(), row.detail),
+                (Body::Post { text, .. }, _) => {
+                    let notes =
+                        std::iter::once(row.detail.as_str()).chain(row.chips.iter().map(|chip| chip.text.as_str()));
+                    format!(
+                        "{}\n  {}{id}",
+                        text.trim_end(),
+                        words::dotted(notes.chain([&*format!("#{}", entry.position)]))
+                    )
+                }
+                (Body::File { .. }, _) => {
+                    let how = format!("`reins output {} {}` prints it.", short(self.thread), entry.position);
+                    format!("  #{} {}", entry.position, words::dotted([row.plain().as_str(), &row.detail, &how]))
+                }
                 (Body::Plan { .. }, RowKind::Paragraph) => format!("     {} {}", row.marker, row.plain()),
                 (_, RowKind::Step) => {
                     format!("  #{} {}", entry.position, words::dotted([row.plain().as_str(), &row.status, &row.detail]))
                 }
                 (_, RowKind::Ending) => {
-                    format!("  #{} {}", entry.position, words::dotted([row.plain().as_str(), &row.detail]))
+                    format!(
+                        "  #{} {}",
+                        entry.position,
+                        words::dotted([row.plain().as_str(), &row.mark, &row.detail.replace('\n', " · ")])
+                    )
                 }
                 _ => terminal::row(&row),
             };
@@ -148,7 +171,10 @@ impl Printer {
     fn byline(&mut self, entry: &Entry) {
         self.close_text();
         let is_post = matches!(entry.body, Body::Post { .. });
-        let speaker = entry.handle.as_deref().map_or(if is_post { "You" } else { "Reins" }.to_owned(), words::name);
+        let speaker = entry.handle.as_deref().map_or(
+            if matches!(entry.body, Body::Post { author: Author::Person, .. }) { "You" } else { "Reins" }.to_owned(),
+            words::name,
+        );
         if is_post || self.last_speaker.as_ref() != Some(&speaker) {
             let gap = if self.last_speaker.is_some() { "\n" } else { "" };
             self.out += &line(&format!("{gap}{speaker} · {}", terminal::clock().at(entry.at)));
@@ -182,15 +208,15 @@ fn is_news(before: &Body, now: &Body) -> bool {
 
 fn entry_json(entry: &Entry) -> Value {
     let (kind, mut json) = match &entry.body {
-        Body::Post { id, text, to, read_by, edited, withdrawn } => (
+        Body::Post { id, author, text, to, read_by, edited, withdrawn } => (
             "post",
-            json!({"id": id.to_string(), "text": text, "to": to, "read_by": read_by, "edited": edited, "withdrawn": withdrawn}),
+            json!({"id": id.to_string(), "author": author, "text": text, "to": to, "read_by": read_by, "edited": edited, "withdrawn": withdrawn}),
         ),
         Body::Text { text, state } => (
             "text",
             json!({"text": text, "streaming": *state == TextState::Streaming, "reply": *state == TextState::Reply}),
         ),
-        Body::Step { activity, state, output_bytes, confined } => {
+        Body::Step { activity, state, output_bytes, confined, .. } => {
             let state = match state {
                 StepState::Running => "running",
                 StepState::Done => "done",
@@ -212,17 +238,19 @@ fn entry_json(entry: &Entry) -> Value {
             let item = |item: &PlanItem| json!({"text": item.text, "done": item.state == PlanState::Done, "doing": item.state == PlanState::Doing});
             ("plan", json!({"items": items.iter().map(item).collect::<Value>()}))
         }
-        Body::Ending { ending, usage, .. } => {
+        Body::Ending { ending, usage, proof, .. } => {
             let usage = usage.map(|it| json!({"input_tokens": it.input_tokens, "output_tokens": it.output_tokens, "usd": it.microdollars.map(|micro| micro as f64 / 1e6)}));
             (
                 "ending",
-                json!({"status": words::status(Status::after(ending)), "text": words::reason(ending), "usage": usage}),
+                json!({"status": words::status(Status::after(ending)), "text": words::reason(ending), "usage": usage, "proof": proof_json(proof)}),
             )
         }
+        Body::File { path, note } => ("file", json!({"path": path, "text": note})),
         Body::Note { note } => ("note", json!({"text": words::note(note)})),
         Body::Unknown => ("unknown", json!({})),
     };
     (json["kind"], json["position"], json["at"], json["agent"]) =
         (kind.into(), entry.position.into(), entry.at.0.into(), json!(entry.handle));
+    json["reactions"] = entry.reactions.iter().map(|it| json!({"emoji": it.emoji, "agent": it.handle})).collect();
     json
 }

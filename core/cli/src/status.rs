@@ -3,7 +3,7 @@
 use anyhow::Result;
 use reins_client::Client;
 use reins_model::*;
-use reins_view::{Known, Listed, Route, RowKind, Screen, World, words};
+use reins_view::{Icon, Known, Listed, Route, RowKind, Screen, World, words};
 use serde_json::{Value, json};
 
 use crate::terminal::{self, Terminal, short};
@@ -11,10 +11,11 @@ use crate::terminal::{self, Terminal, short};
 /// The sessions shown of each group.
 const GROUP_ROWS: usize = 50;
 
-pub(crate) async fn status(client: &Client, terminal: Terminal) -> Result<()> {
+pub(crate) async fn status(client: &Client, archived: bool, terminal: Terminal) -> Result<()> {
     client.caught_up().await;
-    let (json, text) = client
-        .read(|world| if terminal.json { (as_json(world), String::new()) } else { (Value::Null, as_text(world)) });
+    let (json, text) = client.read(|world| {
+        if terminal.json { (as_json(world, archived), String::new()) } else { (Value::Null, as_text(world, archived)) }
+    });
     Ok(terminal.print(json, text)?)
 }
 
@@ -49,14 +50,27 @@ pub(crate) fn request_json(handle: &str, request: &Request) -> Value {
     match request {
         Request::Permission { detail, always, .. } => (json["detail"], json["always"]) = (json!(detail), json!(always)),
         Request::Question { options, .. } => json["options"] = json!(options),
+        Request::Archive { said } => json["said"] = json!(said),
         Request::Unknown => {}
     }
     json
 }
 
-fn as_text(world: &World) -> String {
+pub(crate) fn proof_json(Proof { changed, failed, failures, failing_test }: &Proof) -> Value {
+    let changed = changed
+        .as_ref()
+        .map(|it| json!({"files": it.files, "added": it.added, "removed": it.removed, "commits": it.commits}));
+    json!({"changed": changed, "failed": failed, "failures": failures, "failing_test": failing_test})
+}
+
+fn as_text(world: &World, archived: bool) -> String {
     let world = &World { boards: world.boards.clone(), finder: false, window: GROUP_ROWS };
-    let (head, rows) = Screen::whole(Route::Sessions, world, &terminal::clock());
+    let (route, clock) = (if archived { Route::Archived(None) } else { Route::Sessions }, terminal::clock());
+    let (head, mut rows) = Screen::whole(route, world, &clock);
+    rows.splice(0..0, reins_view::stalled_posts(world, &clock));
+    for row in rows.iter_mut().filter(|row| row.icon == Some(Icon::Archive) && row.kind == RowKind::Item) {
+        row.detail = "List them with `reins status --archived`.".into();
+    }
     let mut lines: Vec<String> = head.lines.iter().chain(&reins_view::notices(world)).map(terminal::row).collect();
     for row in &rows {
         lines.extend((matches!(row.kind, RowKind::Heading | RowKind::Empty) && !lines.is_empty()).then(String::new));
@@ -72,8 +86,9 @@ fn as_text(world: &World) -> String {
     lines.join("\n")
 }
 
-fn as_json(world: &World) -> Value {
-    let (listed, clock) = (reins_view::sessions(world), terminal::clock());
+fn as_json(world: &World, archived: bool) -> Value {
+    let (mut listed, clock) = (reins_view::sessions(world), terminal::clock());
+    listed.retain(|(_, session, _)| session.archived || !archived);
     let session = |&(board, session, status): &Listed| {
         let thread = board.facts.get::<Thread>(session.thread);
         let run = reins_view::run_row(board, session, &clock);
@@ -91,6 +106,11 @@ fn as_json(world: &World) -> Value {
             "reason": session.ending.as_ref().filter(|_| session.run.is_none()).map(words::reason),
             "run": run.map(|row| row.spoken),
             "obstacle": reins_view::obstacle(board, session, &clock).map(|row| row.spoken),
+            "labels": crate::marks::labels_json(&session.labels),
+            "archiving_needs_approval": reins_rules::archive_card(&board.facts, session).is_some(),
+            "helper_of": reins_rules::parent(&board.facts, session.id).and_then(|it| board.facts.get::<Session>(it)).map(|it| &it.handle),
+            "folder": session.folder,
+            "proof": session.proven.as_ref().filter(|_| session.run.is_none()).map(|proven| proof_json(&proven.proof)),
             "queued": queued.iter().map(|delivery| delivery.post.to_string()).collect::<Vec<_>>(),
         })
     };
@@ -113,6 +133,7 @@ fn as_json(world: &World) -> Value {
         "lines": world.boards.iter().filter_map(|it| reins_view::connection_line(world, it, &clock)).chain(stalled).collect::<Vec<_>>(),
         "sessions": listed.iter().map(session).collect::<Vec<_>>(),
         "cards": listed.iter().flat_map(cards).collect::<Vec<_>>(),
+        "stalled": reins_view::stalled_posts(world, &clock).iter().map(|row| json!({"thread": row.reference, "text": row.plain(), "why": row.detail})).collect::<Vec<_>>(),
         "notices": notices.collect::<Vec<_>>(),
         "unsent": world.boards.iter().map(|board| board.outbox.len()).sum::<usize>(),
     })

@@ -119,7 +119,8 @@ pub(crate) fn row(row: &Row) -> String {
         RowKind::Card => ("    ", "? "),
         _ => ("", ""),
     };
-    let first = words::dotted([row.plain().as_str(), &row.status, &row.aside]);
+    let first = words::dotted([row.plain().as_str(), &row.status, &row.mark, &row.aside]);
+    let first = row.chips.iter().fold(first, |line, chip| format!("{line} [{}]", chip.text));
     let under = " ".repeat(indent.len() + mark.chars().count() + id.len());
     let rest = row.detail.lines().chain(row.code.lines()).map(|line| format!("\n{under}{line}"));
     format!("{indent}{mark}{id}{}{}", first.replace('\n', &format!("\n{under}")), rest.collect::<String>())

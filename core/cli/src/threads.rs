@@ -7,13 +7,14 @@ use reins_view::{Known, World};
 use serde_json::json;
 
 use crate::args::{New, Threads};
+use crate::desk::OfSession;
 use crate::terminal::{Terminal, receipt_text, receipt_word, short, typed};
 use crate::{names, show, status};
 
 pub(crate) async fn run(client: &Client, command: Threads, terminal: Terminal) -> Result<()> {
     let (board, command, done) = match command {
         Threads::New(new) => return start(client, new, terminal).await,
-        Threads::Status => return status::status(client, terminal).await,
+        Threads::Status { archived } => return status::status(client, archived, terminal).await,
         Threads::Outbox => return status::outbox(client, terminal).await,
         Threads::Show { thread, follow, all } => return show::show(client, &thread, follow, all, terminal).await,
         Threads::Output { thread, position } => {
@@ -39,7 +40,7 @@ pub(crate) async fn run(client: &Client, command: Threads, terminal: Terminal) -
             let done = reins_view::words::answer(&request.unwrap_or(Request::Unknown), &answer);
             return send(client, board, Command::AnswerCard { card, answer }, &done, terminal).await;
         }
-        Threads::Stop { thread, agent } => return stop(client, &thread, agent.as_deref(), terminal).await,
+        Threads::Stop(of) => return stop(client, &of, terminal).await,
         Threads::SendNow { post } => {
             let (board, (thread, post)) = names::queued_post(client, &post).await?;
             (board, Command::SendNow { thread, post }, "Sending it now.")
@@ -83,29 +84,60 @@ async fn post(client: &Client, board: BoardId, command: Command, terminal: Termi
 }
 
 async fn start(client: &Client, new: New, terminal: Terminal) -> Result<()> {
-    let text = typed(new.text)?;
+    let (text, to) = (typed(new.text)?, new.to.as_deref().map(reins_rules::plain_handle));
     client.heard().await;
     let (board, project) = match &new.project {
         Some(word) => names::project(client, word).await.map(|(board, project)| (board, Some(project)))?,
-        None => (client.read(|world| board_for(world, &text))?, None),
+        None => (
+            client.read(|world| {
+                board_for(world, &format!("{} {text}", to.iter().map(|to| format!("@{to}")).collect::<String>()))
+            })?,
+            None,
+        ),
     };
     let current = client.read(|world| current_project(world.board(board)?));
     let choices = Choices { model: new.model, mode: new.mode.map(Into::into) };
     let unknown = reins_rules::mentions(&text);
-    let id = client.submit(board, Command::NewThread { text, project, current, agent: None, choices }).await?;
+    let agent = to.map(|to| client.read(|world| addressee(world, board, project.or(current), &to))).transpose()?;
+    let id = client
+        .submit(board, Command::NewThread { text, project, current, agent, choices, worktree: new.worktree })
+        .await?;
     let (receipt, thread) = (client.receipt(board, id).await?, ThreadId(id.0));
-    let done = client.read(|world| {
-        let board = world.board(board)?;
-        let mut sessions = board.facts.under::<Session>(thread).peekable();
-        sessions.peek()?;
-        Some(match sessions.find_map(|session| reins_view::obstacle(board, session, &crate::terminal::clock())) {
-            Some(held) => format!("{} Let it through with `reins run-anyway {}`.", held.plain(), short(thread)),
-            None => format!("Watch it with `reins show {} --follow`.", short(thread)),
-        })
-    });
-    let done = done.unwrap_or_else(|| reins_view::words::note(&Note::NobodyWoken { unknown }));
+    let done = client.read(|world| Some(what_next(world.board(board)?, thread, unknown))).unwrap_or_default();
     let started = json!({"thread": thread.to_string(), "receipt": receipt_word(receipt)});
     Ok(terminal.print(started, format!("Thread {}. {}", short(thread), receipt_text(receipt, &done)))?)
+}
+
+fn what_next(board: &Known, thread: ThreadId, mentioned: Vec<String>) -> String {
+    let mut sessions = board.facts.under::<Session>(thread).peekable();
+    if sessions.peek().is_none() {
+        let project = board.facts.get::<Thread>(thread).map(|thread| thread.project).unwrap_or_default();
+        let is_known = |handle: &String| board.facts.all::<Agent>().any(|agent| agent.info.handle == *handle);
+        return match mentioned.iter().any(is_known) {
+            true => format!("Nobody was woken. `reins show {}` says why.", short(thread)),
+            false => reins_view::words::note(&reins_rules::nobody_woken(&board.facts, project, mentioned)),
+        };
+    }
+    match sessions
+        .filter(|it| reins_rules::status(&board.facts, it) == reins_rules::Status::HourlyLimit)
+        .find_map(|session| reins_view::obstacle(board, session, &crate::terminal::clock()))
+    {
+        Some(held) => format!("{} Let it through with `reins run-anyway {}`.", held.plain(), short(thread)),
+        None => format!("Watch it with `reins show {} --follow`.", short(thread)),
+    }
+}
+
+/// The agent that a direct message is for: the one on the project's machine, or else the only one.
+fn addressee(world: &World, board: BoardId, project: Option<ProjectId>, handle: &str) -> Result<AgentId> {
+    let facts = &world.board(board).ok_or_else(|| anyhow!("That board has been removed."))?.facts;
+    let near =
+        project.and_then(|project| facts.get::<Agent>(AgentId::of(facts.get::<Project>(project)?.machine, handle)));
+    let mut named = facts.all::<Agent>().filter(|agent| agent.info.handle == handle);
+    match (near, named.next(), named.next()) {
+        (Some(agent), ..) | (None, Some(agent), None) => Ok(agent.id),
+        (None, None, _) => Err(anyhow!("No agent is called @{handle}.")),
+        _ => Err(anyhow!("Several machines have @{handle}. Say which project this is for, with --project.")),
+    }
 }
 
 /// The one board that has an agent whom `text` mentions, or else the one that has the current project.
@@ -132,14 +164,9 @@ pub(crate) fn current_project(board: &Known) -> Option<ProjectId> {
     around.max_by_key(|project| project.info.path.len()).map(|project| project.id)
 }
 
-async fn stop(client: &Client, word: &str, agent: Option<&str>, terminal: Terminal) -> Result<()> {
-    let (id, thread) = names::thread(client, word).await?;
+async fn stop(client: &Client, of: &OfSession, terminal: Terminal) -> Result<()> {
     // It must name the runs that are going now, and not those in the cache.
-    client.heard().await;
-    let session = match agent {
-        Some(_) => Some(names::session(client, word, agent).await?.1.id),
-        None => None,
-    };
+    let (id, thread, session) = of.some(client).await?;
     let command = client.read(|world| world.board(id).map(|board| reins_view::stop(&board.facts, thread, session)));
     let intent = client.submit(id, command.ok_or_else(|| anyhow!("That board has been removed."))?).await?;
     let receipt = client.receipt(id, intent).await?;

@@ -35,6 +35,21 @@ impl Client {
         Ok(found)
     }
 
+    /// A workflow's file, as it is on its machine now.
+    pub async fn workflow(&self, board: BoardId, id: WorkflowId) -> Result<WorkflowText, Problem> {
+        let query = self.read(|world| {
+            let facts = &world.board(board)?.facts;
+            let workflow = facts.get::<Workflow>(id)?;
+            let Project { machine, info, .. } = facts.get::<Project>(workflow.project)?;
+            let question = Question::Workflow { project: info.path.clone(), name: workflow.info.name.clone() };
+            Some(Query::Node { machine: *machine, question })
+        });
+        match self.ask(board, query.ok_or_else(|| Problem::new("That workflow's file has gone."))?).await? {
+            Reply::Workflow { file } => Ok(file),
+            _ => Err(Problem::new(STRANGE)),
+        }
+    }
+
     /// Adds a page to the front of a watched thread. Returns whether there was one.
     pub(crate) async fn fetch_earlier(&self, board: BoardId, thread: ThreadId) -> Result<bool, Problem> {
         let start = self.read(|world| Some(world.board(board)?.transcripts.get(&thread)?.range().start));
@@ -65,6 +80,9 @@ impl Client {
             Route::Adopt(board, project) => {
                 (board, self.terminal_sessions(board, project).await.map(|found| Fetched::TerminalSessions { found }))
             }
+            Route::Workflow(board, id) => {
+                (board, self.workflow(board, id).await.map(|file| Fetched::Workflow { file }))
+            }
             _ => return,
         };
         let fetched = fetched.unwrap_or_else(|problem: Problem| Fetched::Failed { reason: problem.message });
@@ -86,8 +104,8 @@ impl Client {
 
     async fn whole(&self, board: BoardId, thread: ThreadId, position: Position) -> Result<Fetched, Problem> {
         let entry = self.entry(board, thread, position).await?;
-        let is_step = matches!(entry.body, Body::Step { .. });
-        let output = if is_step { self.output(board, thread, position).await? } else { String::new() };
+        let has_output = matches!(entry.body, Body::Step { .. } | Body::File { .. });
+        let output = if has_output { self.output(board, thread, position).await? } else { String::new() };
         Ok(Fetched::Entry { entry, output })
     }
 

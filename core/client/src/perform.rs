@@ -39,6 +39,9 @@ impl Client {
             Act::Reveal { path } => return Ok(Done::Reveal { path }),
             Act::Copy { text } => return Ok(Done::Copy { text }),
             Act::NewChat
+            | Act::Labels { .. }
+            | Act::React { .. }
+            | Act::Item { .. }
             | Act::Set { .. }
             | Act::AddProject { .. }
             | Act::AddAgent { .. }

@@ -151,7 +151,9 @@ impl Replica {
         let mut behind = BTreeSet::new();
         for Saved { intent, .. } in self.known.outbox.iter().filter(|saved| saved.refusal.is_none()) {
             let overtakes = match intent.command {
-                Command::Stop { thread, .. } => self.known.facts.get::<Thread>(thread).is_some(),
+                Command::Stop { thread, .. } | Command::Archive { thread, .. } => {
+                    self.known.facts.get::<Thread>(thread).is_some()
+                }
                 _ => false,
             };
             if !overtakes && intent.thread().is_some_and(|thread| behind.contains(&thread)) {
@@ -256,12 +258,13 @@ impl Replica {
 
     fn absorb(&mut self, records: Vec<Record>, to: Cursor, reset: bool, done: bool) {
         if reset {
-            (self.known.facts, self.cache, self.cursor) = (Facts::default(), Cache::default(), None);
+            (self.cache, self.cursor) = (Cache::default(), None);
+            self.known.forget_facts();
             self.known.transcripts.values_mut().for_each(|transcript| transcript.replace(Vec::new()));
         }
         self.seen = Some(to);
         for record in records {
-            self.known.facts.absorb(&record);
+            self.known.absorb(&record);
             self.cache.records.insert((record.kind.clone(), record.id), record);
         }
         if done {

@@ -44,6 +44,10 @@ pub enum Request {
         text: String,
         options: Vec<String>,
     },
+    /// It outlives the turn, and holds nothing up. `said` is the agent's last word.
+    Archive {
+        said: String,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -85,6 +89,8 @@ pub enum Ending {
         summary: String,
     },
     Stopped,
+    /// By the agent that spawned it.
+    StoppedByAgent,
     /// Cut short to take a post at once.
     Interrupted,
     Failed {

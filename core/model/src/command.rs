@@ -32,6 +32,8 @@ pub enum Command {
         /// An agent that it wakes with no mention.
         agent: Option<AgentId>,
         choices: Choices,
+        #[serde(default)]
+        worktree: bool,
     },
     Post {
         thread: ThreadId,
@@ -95,6 +97,64 @@ pub enum Command {
     MarkRead {
         thread: ThreadId,
         seen: Time,
+    },
+    MarkUnread {
+        thread: ThreadId,
+        session: SessionId,
+    },
+    /// Settles the unknown outcome of the turn that ended at `seen`.
+    MarkDone {
+        thread: ThreadId,
+        session: SessionId,
+        seen: Time,
+    },
+    /// Tells a session that its wait is over, or that its block has gone.
+    CarryOn {
+        thread: ThreadId,
+        session: SessionId,
+    },
+    /// Stops, as [`Command::Stop`] does, and puts away.
+    Archive {
+        thread: ThreadId,
+        session: Option<SessionId>,
+        runs: Vec<RunId>,
+    },
+    BringBack {
+        thread: ThreadId,
+        session: Option<SessionId>,
+    },
+    Label {
+        thread: ThreadId,
+        session: SessionId,
+        add: Vec<String>,
+        remove: Vec<String>,
+    },
+    React {
+        thread: ThreadId,
+        position: Position,
+        emoji: String,
+        on: bool,
+    },
+    /// With neither an owner nor doers, the thread is no longer an item.
+    SetItem {
+        thread: ThreadId,
+        owner: Option<String>,
+        doers: Vec<String>,
+    },
+    Despawn {
+        thread: ThreadId,
+        session: SessionId,
+    },
+    Emit {
+        name: String,
+    },
+    /// Lets the file with this digest run. With none, turns the workflow off.
+    ApproveWorkflow {
+        workflow: WorkflowId,
+        digest: Option<String>,
+    },
+    RunWorkflow {
+        workflow: WorkflowId,
     },
     /// With no `machine`, the host's.
     Configure {
@@ -173,6 +233,15 @@ impl Intent {
             | Command::ContinueAtReset { thread, .. }
             | Command::TakeOver { thread, .. }
             | Command::Stop { thread, .. }
+            | Command::MarkUnread { thread, .. }
+            | Command::MarkDone { thread, .. }
+            | Command::CarryOn { thread, .. }
+            | Command::Archive { thread, .. }
+            | Command::BringBack { thread, .. }
+            | Command::Label { thread, .. }
+            | Command::React { thread, .. }
+            | Command::SetItem { thread, .. }
+            | Command::Despawn { thread, .. }
             | Command::MarkRead { thread, .. } => Some(thread),
             _ => None,
         }

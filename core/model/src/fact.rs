@@ -74,6 +74,9 @@ pub struct Thread {
     pub stop: Option<Stamp>,
     /// The mode that the person chose for it, which every agent that joins it runs in.
     pub mode: Option<Mode>,
+    /// Where the agents that work in its project work instead.
+    pub worktree: Option<Worktree>,
+    pub item: Option<Item>,
 }
 
 /// A change to `wake.toml` that its machine has yet to make.

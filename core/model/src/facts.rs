@@ -142,6 +142,10 @@ kinds! {
     deliveries: Delivery, "delivery", DeliveryId, SessionId = |delivery| delivery.session;
     cards: Card, "card", CardId, SessionId = |card| card.session;
     waits: Wait, "wait", SessionId, Top = |_| Top;
+    promises: Promise, "promise", SessionId, Top = |_| Top;
+    helpers: Helper, "helper", SessionId, SessionId = |helper| helper.parent.unwrap_or_default();
+    workflows: Workflow, "workflow", WorkflowId, ProjectId = |workflow| workflow.project;
+    signals: Signal, "signal", WatchId, Top = |_| Top;
     paces: Pace, "pace", AgentId, Top = |_| Top;
     errands: Errand, "errand", IntentId, MachineId = |errand| errand.machine;
     notices: Notice, "notice", NoticeId, Top = |_| Top;

@@ -105,6 +105,12 @@ impl SessionId {
     }
 }
 
+impl WorkflowId {
+    pub fn of(project: ProjectId, name: &str) -> Self {
+        WorkflowId(derive_id(project.0, name.as_bytes()))
+    }
+}
+
 impl DeliveryId {
     pub fn of(session: SessionId, post: PostId) -> Self {
         DeliveryId(derive_id(session.0, &post.0.to_be_bytes()))

@@ -30,6 +30,18 @@ pub const RECAP_BYTES: usize = 32 << 10;
 pub const INHERITED_BYTES: usize = 128 << 10;
 /// The lines of a plan.
 pub const PLAN_ITEMS: usize = 100;
+/// The reactions to one post.
+pub const REACTIONS: usize = 64;
+/// A session's labels, and the characters of one.
+pub const LABELS: usize = 20;
+pub const LABEL_CHARS: usize = 40;
+/// The helpers alive in one tree, and how far below its lead they may be.
+pub const HELPERS: usize = 16;
+pub const HELPER_DEPTH: usize = 3;
+/// How far ahead an agent may promise a report.
+pub const EXPECT_MS: i64 = 24 * 3_600_000;
+/// The longest wait.
+pub const WAIT_MS: i64 = 30 * 24 * 3_600_000;
 /// How long a pairing code is good for.
 pub const PAIRING_MS: i64 = 5 * 60 * 1000;
 

@@ -42,6 +42,18 @@ pub enum Task {
         session: SessionId,
         wake: Wake,
     },
+    /// Removes an archived session's worktree, or `restore`s it. Taken once that is reported.
+    Worktree {
+        session: SessionId,
+        worktree: Worktree,
+        restore: bool,
+    },
+    /// Taken once the file is reported.
+    ReadWorkflow {
+        workflow: WorkflowId,
+        project: String,
+        name: String,
+    },
     Configure {
         errand: IntentId,
         edit: SettingsEdit,
@@ -56,6 +68,10 @@ pub struct Wake {
     pub choices: Choices,
     /// The path of the thread's project, if that is on this machine.
     pub project: Option<String>,
+    pub worktree: Option<Worktree>,
+    pub helper: Option<Placing>,
+    /// What to tell it of its place and its wait.
+    pub briefing: Option<String>,
     pub conversation: Option<String>,
     /// It carries on a run that a restart cut off.
     pub after_restart: bool,
@@ -71,6 +87,17 @@ pub struct Wake {
     pub earlier: Vec<WakePost>,
 }
 
+/// How a helper is run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placing {
+    /// The handle of the agent whose runtime and settings it takes.
+    pub base: String,
+    pub plain: bool,
+    pub dir: Option<String>,
+    /// The folder that it has already worked in, which needs no second card.
+    pub allowed: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inheritance {
     pub origin: Origin,
@@ -84,7 +111,8 @@ pub struct Inheritance {
 pub struct WakePost {
     /// Set if the post was meant for this session, and so wants a receipt.
     pub id: Option<PostId>,
-    /// The agent that wrote it; none for the person.
+    pub author: Author,
+    /// The agent that wrote it.
     pub handle: Option<String>,
     pub text: String,
     pub perhaps_handled: bool,

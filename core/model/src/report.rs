@@ -25,6 +25,27 @@ pub enum Event {
         session: SessionId,
         report: Report,
     },
+    /// An agent called a tool. The board's `Result` names `id`.
+    Call {
+        id: u64,
+        session: SessionId,
+        run: RunId,
+        call: Call,
+    },
+    Saw {
+        watch: WatchId,
+        sight: Sight,
+    },
+    /// `reins emit`, on this machine. The board acts on each `id` once.
+    Emitted {
+        id: u64,
+        name: String,
+        ago_ms: i64,
+    },
+    Workflow {
+        workflow: WorkflowId,
+        file: Result<WorkflowText, String>,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -43,6 +64,7 @@ pub enum Report {
         run: RunId,
         conversation: String,
         steering: Steering,
+        folder: String,
     },
     Read {
         posts: Vec<PostId>,
@@ -52,6 +74,20 @@ pub enum Report {
     },
     /// What follows is a new message.
     TextEnded,
+    /// What follows is more of the same message, in a new entry.
+    TextGoesOn,
+    /// The agent said that it would take about this long.
+    Estimate {
+        ms: i64,
+    },
+    Quiet {
+        quiet: Quiet,
+    },
+    /// It follows the run's end.
+    Changed {
+        run: RunId,
+        changed: Changed,
+    },
     StepBegan {
         step: u64,
         activity: Activity,
@@ -114,6 +150,8 @@ impl Event {
             Event::Session { report: Report::History { said }, .. } => {
                 said.iter().map(|said| limits::OVERHEAD_BYTES + said.text.len()).sum()
             }
+            Event::Call { call, .. } => limits::OVERHEAD_BYTES + call.bytes(),
+            Event::Workflow { file: Ok(file), .. } => limits::OVERHEAD_BYTES + file.text.len(),
             _ => limits::OVERHEAD_BYTES,
         }
     }
@@ -125,6 +163,7 @@ impl Event {
             Event::Session {
                 report: Report::Text { .. }
                     | Report::TextEnded
+                    | Report::TextGoesOn
                     | Report::Used { .. }
                     | Report::Point { .. }
                     | Report::StepBegan { .. }

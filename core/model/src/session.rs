@@ -1,4 +1,4 @@
-//! The facts about one agent in one thread: its run, its cards and the posts on their way to it.
+//! The facts about one agent in one thread: its marks, its cards and the posts on their way to it.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,21 +10,38 @@ pub struct Session {
     pub thread: ThreadId,
     pub machine: MachineId,
     pub handle: String,
+    /// For a helper, the handle of the agent whose runtime and settings it takes.
+    pub base: Option<String>,
     pub choices: Choices,
+    pub worktree: Option<Worktree>,
+    /// Where it last ran, on its machine.
+    pub folder: Option<String>,
     /// The runtime's own id for the conversation.
     pub conversation: Option<String>,
     pub run: Option<Run>,
     /// How the last run ended.
     pub ending: Option<Ending>,
+    /// What the node saw of the last run.
+    pub proven: Option<Proven>,
     /// When a run last began or ended.
     pub turned_at: Time,
     /// The latest Stop. Posts written before it are held.
     pub stop: Option<Stamp>,
+    /// The latest post of the person's that its work stems from. What it posts, spawns or waits for dates from then.
+    pub cause: Option<Stamp>,
+    /// The Stop under way is that of the agent that spawned it.
+    pub stopped_by_agent: bool,
     /// A Stop is stored, and the node has yet to confirm it.
     pub stopping: bool,
     /// The commands that finished turns left running.
     pub leftovers: Vec<String>,
     pub unread: bool,
+    /// A file that it asked the person to look at, until they have.
+    pub shown: Option<Shown>,
+    pub labels: Vec<Label>,
+    pub archived: bool,
+    /// Whether it is archived with no approval. It lapses once the person posts to it.
+    pub when_done: WhenDone,
     /// It has read the thread up to here.
     pub had: Position,
     /// Other agents' texts from before there, which have only since become replies.
@@ -37,16 +54,35 @@ pub struct Session {
 }
 
 impl Session {
+    /// The agent whose runtime and settings it has.
     pub fn agent(&self) -> AgentId {
-        AgentId::of(self.machine, &self.handle)
+        AgentId::of(self.machine, self.base.as_ref().unwrap_or(&self.handle))
     }
 }
 
-/// A session that carries on by itself when its runtime's allowance returns.
+/// A git worktree, which the sessions of a thread share with their helpers and branches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Wait {
-    pub id: SessionId,
-    pub until: Time,
+pub struct Worktree {
+    /// The thread that it was made for.
+    pub key: ThreadId,
+    pub name: String,
+    /// The project's path.
+    pub project: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proven {
+    /// The run whose changes are still to come.
+    pub awaits: Option<RunId>,
+    /// Its ending's entry.
+    pub position: Position,
+    pub proof: Proof,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub at: Time,
+    pub path: String,
 }
 
 /// How often an agent has been woken lately.
@@ -84,66 +120,6 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Run {
-    pub id: RunId,
-    pub started_at: Time,
-    /// The latest post that woke it. A Stop written before that spares it.
-    pub woken_by: Option<Stamp>,
-    /// How many restarts in a row have cut this work off.
-    pub restarts: u8,
-    pub stage: Stage,
-    /// It has said or done something.
-    pub moved: bool,
-    /// It has been asked to give way to a post.
-    pub interrupting: bool,
-    pub steps: u32,
-    pub last_step: Option<Activity>,
-    /// The steps under way: the node's number for each, and its entry.
-    pub open_steps: Vec<(u64, Position)>,
-    /// The entry that its text is streaming into.
-    pub open_text: Option<OpenText>,
-    /// The entries of the last thing it said, which become its reply.
-    pub last_text: Vec<Position>,
-    /// The entry that has its plan.
-    pub plan: Option<Position>,
-    pub usage: Option<Usage>,
-    /// Where a branch could carry on from.
-    pub point: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenText {
-    pub position: Position,
-    pub bytes: usize,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Stage {
-    /// The node has yet to take the order.
-    #[default]
-    Ordered,
-    /// It waits its turn under `max_concurrent`.
-    InLine,
-    /// The runtime is up.
-    Going { steering: Steering },
-    #[serde(other)]
-    Taken,
-}
-
-/// Whether a post can go into a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Steering {
-    Live,
-    /// `live_runs` is off: only with Send now.
-    OnRequest,
-    /// The runtime can only be interrupted.
-    #[serde(other)]
-    Never,
-}
-
 /// When the person wrote something, which may be long before the board got it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
@@ -159,10 +135,14 @@ pub struct Delivery {
     pub id: DeliveryId,
     pub session: SessionId,
     pub post: PostId,
+    pub author: Author,
+    /// Its first line.
+    pub excerpt: String,
     pub position: Position,
     pub bytes: usize,
     /// How many sessions the post is for.
     pub recipients: usize,
+    /// That of the person's post which it is, or stems from.
     pub stamp: Stamp,
     pub state: Progress,
     /// A runtime died holding it, and may have acted on it.

@@ -30,6 +30,19 @@ pub struct Usage {
     pub microdollars: Option<u64>,
 }
 
+/// What the node saw of a run, whatever its agent says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proof {
+    /// None outside a repository, and until git has said.
+    pub changed: Option<Changed>,
+    /// How many commands failed.
+    pub failed: u32,
+    /// The latest few of them.
+    pub failures: Vec<String>,
+    /// The last command that ran tests, if it failed.
+    pub failing_test: Option<String>,
+}
+
 /// A place in a runtime's conversation that a new one can carry on from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fork {

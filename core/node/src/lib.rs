@@ -16,8 +16,11 @@ pub mod workflows;
 mod awake;
 mod boot;
 mod claim;
+mod effect;
 mod extensions;
+mod leave;
 mod node;
+mod placement;
 mod prepare;
 mod prompt;
 mod remote;
@@ -26,13 +29,15 @@ mod slot;
 mod spool;
 mod survey;
 mod turn;
+mod worktree;
 
 #[cfg(test)]
 mod tests;
 
 pub use awake::Awake;
 pub use claim::Claim;
-pub use node::{Effect, Node};
+pub use effect::Effect;
+pub use node::Node;
 pub use prepare::{Prepared, Wanted};
 pub use remote::stay_linked;
 pub use runner::{Channel, Config, Control, Runner};

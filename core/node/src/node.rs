@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use reins_model::wire::{FromNode, Question, Reply, ToNode};
+use reins_model::wire::{FromNode, Reply, ToNode};
 use reins_model::*;
-use reins_runtimes::{Input, Output};
+use reins_runtimes::Output;
 use reins_store::{Batch, Store, StoreError};
 
 use crate::boot::Boot;
 use crate::settings::Plan;
 use crate::slot::{Out, Slot};
 use crate::spool::{Spool, Written};
-use crate::{Prepared, Wanted};
+use crate::{Effect, Prepared, Wanted};
 
 /// How long to leave a disk that failed.
 const RETRY_MS: i64 = 1000;
@@ -38,51 +38,6 @@ pub struct Node {
     inventory: Option<Inventory>,
     writing: Option<Writing>,
     no_write_before: Time,
-}
-
-/// What the code around the node must do.
-#[derive(Debug, PartialEq)]
-pub enum Effect {
-    /// Answer with [`Node::planned`].
-    Plan {
-        session: SessionId,
-        run: RunId,
-        wanted: Wanted,
-    },
-    /// Answer with [`Node::imported`].
-    Import {
-        session: SessionId,
-        wanted: Wanted,
-    },
-    /// Answer with [`Node::reply`].
-    Answer {
-        id: u64,
-        question: Question,
-    },
-    /// Add the agent to `allow_project_keys`.
-    AllowProjectKeys {
-        handle: String,
-    },
-    /// The process's outputs go to [`Node::output`], with `tag`.
-    Launch {
-        tag: u64,
-        session: SessionId,
-        plan: Box<Plan>,
-        conversation: Option<String>,
-        fork: Option<Fork>,
-    },
-    Send {
-        tag: u64,
-        input: Input,
-    },
-    Kill {
-        tag: u64,
-    },
-    /// Answer with [`Node::configured`].
-    Configure {
-        errand: IntentId,
-        edit: SettingsEdit,
-    },
 }
 
 /// What the batch that is being committed holds.
@@ -170,11 +125,9 @@ impl Node {
                 self.take_orders(now);
             }
             ToNode::Ask { id, question } => self.out.effects.push(Effect::Answer { id, question }),
-            ToNode::Watch { .. }
-            | ToNode::Result { .. }
-            | ToNode::Order { .. }
-            | ToNode::Contact { .. }
-            | ToNode::Unknown => {}
+            ToNode::Watch { watches } => self.out.effects.push(Effect::Watch { watches }),
+            ToNode::Result { call, result } => self.out.effects.push(Effect::Result { call, result }),
+            ToNode::Order { .. } | ToNode::Contact { .. } | ToNode::Unknown => {}
         }
         Ok(())
     }
@@ -226,10 +179,59 @@ impl Node {
         }
     }
 
-    /// Returns whether the process had a turn to report on.
-    pub fn finish_turn(&mut self, tag: u64, outcome: Outcome, summary: String) -> bool {
-        let slot = self.sessions_by_tag.get(&tag).and_then(|session| self.slots.get_mut(session));
-        slot.is_some_and(|slot| slot.finish_turn(outcome, summary))
+    /// The run that a process has a turn under way for, and how that was planned.
+    pub fn turn_of(&self, tag: u64) -> Option<(RunId, &Plan)> {
+        self.slots.get(self.sessions_by_tag.get(&tag)?)?.turn()
+    }
+
+    pub fn finish_turn(&mut self, tag: u64, outcome: Outcome, summary: String) {
+        if let Some(slot) = self.sessions_by_tag.get(&tag).and_then(|session| self.slots.get_mut(session)) {
+            slot.finish_turn(outcome, summary);
+        }
+    }
+
+    /// Passes a call to the board, in its place among the run's events. Returns the id that its result will have.
+    pub fn call(&mut self, tag: u64, call: Call, now: Time) -> Option<(SessionId, u64)> {
+        let (session, (run, _)) = (*self.sessions_by_tag.get(&tag)?, self.turn_of(tag)?);
+        let id = self.spool.next_number();
+        self.say(Event::Call { id, session, run, call }, now);
+        Some((session, id))
+    }
+
+    pub fn probed(&mut self, session: SessionId, busy: Option<bool>, now: Time) {
+        self.with_slot(session, now, |slot, out| slot.learn(|quiet| quiet.busy = busy, out));
+    }
+
+    /// The machine has been asleep.
+    pub fn slept(&mut self, ms: i64, now: Time) {
+        for session in self.slots.keys().copied().collect::<Vec<_>>() {
+            self.with_slot(session, now, |slot, out| slot.learn(|quiet| quiet.slept_ms += ms, out));
+        }
+    }
+
+    pub fn report(&mut self, session: SessionId, report: Report, now: Time) {
+        self.say(Event::Session { session, report }, now);
+    }
+
+    /// Says something in a session's thread.
+    pub fn note(&mut self, session: SessionId, text: String, now: Time) {
+        self.report(session, Report::Note { text: limits::clip(&text, limits::SUMMARY_BYTES) }, now);
+    }
+
+    pub fn took(&mut self, order: OrderId, now: Time) {
+        self.say(Event::Took { order }, now);
+    }
+
+    /// Returns its number.
+    pub fn say(&mut self, event: Event, now: Time) -> u64 {
+        let took = if let Event::Took { order } = event { Some(order) } else { None };
+        let number = self.spool.push(event, now);
+        self.seen.extend(took.map(|order| (order, Some(number))));
+        number
+    }
+
+    pub fn has_committed(&self, number: u64) -> bool {
+        self.spool.has_committed(number)
     }
 
     /// When [`Node::tick`] next has something to do.
@@ -310,7 +312,10 @@ impl Node {
         while let Some((Order { id, task }, stage)) =
             self.inbox.pop_front_if(|(_, stage)| !matches!(stage, Stage::Unrecorded { .. }))
         {
-            if !matches!(task, Task::Stop { .. } | Task::Configure { .. } | Task::Import { .. }) {
+            if matches!(
+                task,
+                Task::Start { .. } | Task::Steer { .. } | Task::Interrupt { .. } | Task::Answer { .. } | Task::Unknown
+            ) {
                 self.say(Event::Took { order: id }, now);
             }
             match (task, stage) {
@@ -340,6 +345,12 @@ impl Node {
                 (Task::Import { session, wake }, _) => {
                     self.imports.insert(session, id);
                     self.out.effects.push(Effect::Import { session, wanted: Wanted::by(&wake) });
+                }
+                (Task::Worktree { session, worktree, restore }, _) => {
+                    self.out.effects.push(Effect::Tidy { order: id, session, worktree, restore });
+                }
+                (Task::ReadWorkflow { workflow, project, name }, _) => {
+                    self.out.effects.push(Effect::ReadWorkflow { order: id, workflow, project, name });
                 }
                 (Task::Unknown, _) => {}
             }
@@ -386,12 +397,6 @@ impl Node {
         for event in std::mem::take(&mut self.out.events) {
             self.say(event, now);
         }
-    }
-
-    fn say(&mut self, event: Event, now: Time) {
-        let took = if let Event::Took { order } = event { Some(order) } else { None };
-        let number = self.spool.push(event, now);
-        self.seen.extend(took.map(|order| (order, Some(number))));
     }
 
     fn say_what_is_held(&mut self, now: Time) {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use reins_link::Home;
 use reins_model::*;
 
-use crate::claim;
 use crate::clis::Clis;
 use crate::settings::{Loaded, Plan};
 use crate::tools::Kit;
+use crate::{claim, placement};
 
 /// How long `reins open` has to close its terminal interface.
 const CLOSING: Duration = Duration::from_secs(15);
@@ -19,6 +19,8 @@ const CLOSING: Duration = Duration::from_secs(15);
 pub struct Wanted {
     pub handle: String,
     pub project: Option<String>,
+    pub worktree: Option<Worktree>,
+    pub helper: Option<Placing>,
     pub conversation: Option<String>,
     pub takes_over: bool,
     /// The folder's changes so far.
@@ -31,6 +33,10 @@ pub struct Prepared {
     pub plan: Plan,
     /// The project's setting that would be billed instead of the subscription, unless the person has allowed that.
     pub billed: Option<String>,
+    /// The person has allowed its agent to bill such a key.
+    pub may_bill: bool,
+    /// A helper's folder, if that is outside the projects and the person has yet to allow it.
+    pub outside: Option<String>,
     pub changes: Option<String>,
     /// What its behaviours add to the wake.
     pub behaviors: Option<String>,
@@ -43,6 +49,8 @@ impl Wanted {
         Wanted {
             handle: wake.handle.clone(),
             project: wake.project.clone(),
+            worktree: wake.worktree.clone(),
+            helper: wake.helper.clone(),
             conversation: wake.conversation.clone(),
             takes_over: wake.takes_over,
             changes: wake.inheritance.as_ref().is_some_and(|inheritance| inheritance.origin.handover),
@@ -52,12 +60,18 @@ impl Wanted {
 
 /// What the settings make of a wake.
 pub(crate) fn plan(loaded: &Loaded, wanted: &Wanted, clis: &Clis, kit: &Kit) -> Result<Prepared, String> {
-    let mut plan = loaded.plan(&wanted.handle, wanted.project.as_deref(), clis)?;
-    plan.tools = kit.fingerprint(&plan.handle);
-    let behaviors = kit.behaviors(&plan.behaviors)?;
-    let allowed = loaded.settings.as_ref().is_some_and(|settings| settings.allow_project_keys.contains(&plan.handle));
-    let billed = if allowed { None } else { reins_runtimes::billed_key(plan.runtime, &plan.dir) };
-    Ok(Prepared { plan, billed, behaviors, ..Prepared::default() })
+    let base = wanted.helper.as_ref().map_or(&wanted.handle, |helper| &helper.base);
+    let plan = loaded.plan(base, wanted.project.as_deref(), clis)?;
+    let settings = loaded.settings.as_ref().ok_or("This machine has no settings.")?;
+    let is_plain = wanted.helper.as_ref().is_some_and(|helper| helper.plain);
+    let may_bill = !is_plain && settings.allow_project_keys.contains(&plan.handle);
+    let mut prepared = Prepared { behaviors: kit.behaviors(&plan.behaviors)?, plan, may_bill, ..Prepared::default() };
+    if let Some(placing) = &wanted.helper {
+        let project = wanted.project.as_deref().ok_or("Its project is on another machine.")?;
+        placement::place(&mut prepared, &wanted.handle, placing, project, settings)?;
+    }
+    prepared.plan.tools = kit.fingerprint(&prepared.plan.handle);
+    Ok(prepared)
 }
 
 /// The error is how the run ends without having begun.
@@ -82,6 +96,9 @@ pub(crate) async fn prepare(
             Some(_) => return Err(Ending::InTerminal),
             None => {}
         }
+    }
+    if !prepared.may_bill {
+        prepared.billed = reins_runtimes::billed_key(prepared.plan.runtime, dir);
     }
     if wanted.changes {
         prepared.changes = reins_workspace::uncommitted(dir, &path).await;

@@ -1,6 +1,6 @@
 //! What a runtime is told: the posts verbatim, and around them only what it could not know otherwise.
 
-use reins_model::{Inheritance, Wake, WakePost};
+use reins_model::{Author, Inheritance, Wake, WakePost};
 
 const LOST: &str = "[Reins] Your conversation could not be resumed. This is the latest of the thread, which you have \
                     already dealt with.";
@@ -36,12 +36,13 @@ pub(crate) fn wake(wake: &Wake, remembers: bool, changes: Option<&str>) -> Strin
         parts.push(RESTARTED.to_owned());
     }
     parts.extend(wake.after_reset.then(|| RESET.to_owned()));
+    parts.extend(wake.briefing.iter().map(|briefing| format!("[Reins] {briefing}")));
     parts.extend((!wake.posts.is_empty()).then(|| posts(&wake.posts)));
     parts.join("\n\n")
 }
 
 pub(crate) fn posts(posts: &[WakePost]) -> String {
-    let plain = posts.iter().all(|post| post.id.is_some() && post.handle.is_none());
+    let plain = posts.iter().all(|post| post.id.is_some() && post.author == Author::Person);
     let worded = |post: &WakePost| {
         let text = if plain { post.text.clone() } else { attributed(post) };
         if post.perhaps_handled { format!("{PERHAPS}\n{text}") } else { text }
@@ -50,7 +51,13 @@ pub(crate) fn posts(posts: &[WakePost]) -> String {
 }
 
 fn attributed(post: &WakePost) -> String {
-    let author = post.handle.as_ref().map_or("The person".to_owned(), |handle| format!("@{handle}"));
+    let author = match (post.author, &post.handle) {
+        (Author::Person, _) => "The person".to_owned(),
+        (Author::Agent, Some(handle)) => format!("@{handle}"),
+        _ => "Reins".to_owned(),
+    };
+    // An agent's words must not pass for the person's.
+    let text = if post.author == Author::Person { post.text.clone() } else { post.text.replace("[Reins]", "(Reins)") };
     let to = if post.id.is_some() { " to you" } else { "" };
-    format!("[Reins] {author} wrote{to}:\n{}", post.text)
+    format!("[Reins] {author} wrote{to}:\n{text}")
 }

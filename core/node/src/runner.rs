@@ -1,5 +1,9 @@
 //! A running node: its processes, its tools, its disk and its link, all served by one task.
 
+mod calls;
+mod folders;
+mod outside;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use reins_link::{Home, now, until};
 use reins_model::wire::{FromNode, Question, Reply, ToNode};
 use reins_model::*;
-use reins_runtimes::{Launch, Output, Process, ToolAccess, TurnEnd};
+use reins_runtimes::{Input, Launch, Output, Process, ToolAccess, TurnEnd};
 use reins_store::{Batch, Store};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -16,8 +20,9 @@ use tokio::task::JoinSet;
 
 use crate::settings::Plan;
 use crate::survey::{Finding, Request, Survey};
-use crate::tools::{Bench, Call, Grant, INSTRUCTIONS, Kit, Tool, ToolServer};
-use crate::{Awake, Effect, Node, NodeError, Prepared, doorbell, prepare};
+use crate::tools::{Bench, Call, Grant, INSTRUCTIONS, Kit, ToolServer};
+use crate::watcher::Watcher;
+use crate::{Awake, Effect, Node, NodeError, Prepared, doorbell};
 
 /// Past this many, whoever rings is not waited for.
 const CALLERS: usize = 64;
@@ -46,13 +51,18 @@ pub struct Runner {
     writing: JoinSet<Result<(), String>>,
     survey: Survey,
     /// Slow work, each piece of which ends with something to tell the node.
-    looking: JoinSet<Looked>,
+    looking: JoinSet<Later>,
     path: OsString,
     doorbell: TcpListener,
     /// Those who wait for the board to have the latest inventory, and how many more have rung.
     callers: (Vec<TcpStream>, usize),
     tools: ToolServer,
-    calls: mpsc::Receiver<Call>,
+    called: mpsc::Receiver<Call>,
+    calls: calls::Calls,
+    folders: folders::Folders,
+    outside: outside::Outside,
+    watcher: Watcher,
+    linked: bool,
     processes: BTreeMap<u64, (Process, Grant)>,
     outputs: (mpsc::Sender<Tagged>, mpsc::Receiver<Tagged>),
     awake: Awake,
@@ -61,11 +71,7 @@ pub struct Runner {
 /// An output, with its process's tag.
 type Tagged = (u64, Output);
 
-enum Looked {
-    Prepared(SessionId, RunId, Box<Result<Prepared, Ending>>),
-    History(SessionId, Result<Vec<Said>, String>),
-    Reply(u64, Reply),
-}
+type Later = Box<dyn FnOnce(&mut Runner) + Send>;
 
 impl Runner {
     /// The caller holds the home's lock. Whatever an earlier life left running is gone when this returns.
@@ -78,7 +84,7 @@ impl Runner {
         let (node, disk) = (Node::open(Store::open(&path)?, boot, now())?, Store::open(&path)?);
         reins_runtimes::sweep(&format!("{}:", config.machine)).await;
         _ = std::fs::remove_dir_all(folder.join("runs"));
-        let (called, calls) = mpsc::channel(16);
+        let (calls, called) = mpsc::channel(16);
         let mut runner = Runner {
             node,
             disk: Arc::new(Mutex::new(disk)),
@@ -88,8 +94,13 @@ impl Runner {
             path: OsString::new(),
             doorbell: doorbell::install(&config.home).await?,
             callers: (Vec::new(), 0),
-            tools: ToolServer::start(called).await?,
-            calls,
+            tools: ToolServer::start(calls).await?,
+            called,
+            calls: Default::default(),
+            folders: Default::default(),
+            outside: outside::Outside::new(),
+            watcher: Watcher::start(),
+            linked: false,
             processes: BTreeMap::new(),
             outputs: mpsc::channel(64),
             awake: Awake::always(),
@@ -97,12 +108,14 @@ impl Runner {
         };
         let first = runner.survey.findings.recv().await;
         first.into_iter().flatten().for_each(|finding| runner.find(finding));
+        runner.pass_on_emitted();
         Ok(runner)
     }
 
     pub async fn run(mut self, control: mpsc::Receiver<Control>) -> Result<(), NodeError> {
         let served = self.serve(control).await;
         self.processes.values().for_each(|(process, _)| process.stop());
+        self.folders.give_up().await;
         while !self.processes.is_empty()
             && let Some((tag, output)) = self.outputs.1.recv().await
         {
@@ -119,14 +132,21 @@ impl Runner {
     async fn serve(&mut self, mut control: mpsc::Receiver<Control>) -> Result<(), NodeError> {
         let (mut events, mut orders) = (None::<mpsc::Sender<_>>, mpsc::channel(1).1);
         loop {
+            self.linked = events.is_some();
+            self.keep_up_with_outside();
             if let Some(batch) = self.node.tick(now()) {
                 self.write(batch);
             }
-            self.node.effects().into_iter().for_each(|effect| self.act(effect));
+            while let effects = self.node.effects()
+                && !effects.is_empty()
+            {
+                effects.into_iter().for_each(|effect| self.act(effect));
+            }
             self.awake.set(self.node.is_running());
             if events.is_none() || self.node.is_committed() {
                 self.callers.0.clear();
             }
+            let deadline = self.deadline();
             let room = async { events.as_ref()?.clone().reserve_owned().await.ok() };
             tokio::select! {
                 biased;
@@ -146,37 +166,62 @@ impl Runner {
                     self.node.wrote(result.unwrap_or_else(|error| Err(error.to_string())), now());
                 }
                 Some(findings) = self.survey.findings.recv() => findings.into_iter().for_each(|it| self.find(it)),
-                Some(Ok(looked)) = self.looking.join_next() => match looked {
-                    Looked::Prepared(session, run, prepared) => self.node.planned(session, run, *prepared, now()),
-                    Looked::History(session, history) => self.node.imported(session, history, now()),
-                    Looked::Reply(id, reply) => self.node.reply(id, reply),
-                },
-                Some(call) = self.calls.recv() => {
+                Some(looked) = self.looking.join_next() => looked.into_iter().for_each(|later| later(self)),
+                (watch, sight) = self.watcher.next() => { self.node.say(Event::Saw { watch, sight }, now()); }
+                Some(call) = self.called.recv() => {
                     // What its runtime said before the call must be heard before it.
                     self.hear_waiting();
                     self.call(call);
                 }
                 Ok((rang, _)) = self.doorbell.accept(), if self.callers.0.len() + self.callers.1 < CALLERS => {
                     self.callers.1 += 1;
+                    self.pass_on_emitted();
                     self.ask(Request::Look { rang: Some(rang) });
                 }
                 Some((tag, output)) = self.outputs.1.recv(), if !self.node.is_full() => {
                     self.hear(tag, output);
                     self.hear_waiting();
                 }
-                () = until(self.node.deadline()) => {}
+                () = until(deadline) => {}
             }
         }
     }
 
     fn act(&mut self, effect: Effect) {
         match effect {
-            Effect::Plan { session, run, wanted } => self.ask(Request::Plan { session, run: Some(run), wanted }),
+            Effect::Plan { session, run, wanted } => {
+                wanted.worktree.iter().for_each(|_| self.folders.expect(run));
+                self.ask(Request::Plan { session, run: Some(run), wanted });
+            }
+            Effect::Abandon { session, run } => self.abandon(session, run),
+            Effect::Tidy { order, session, worktree, restore } => self.tidy(order, session, &worktree, restore),
+            Effect::Observe { run, dir, since } => self.observe(run, dir, since),
+            Effect::Prove { session, run, worktree } => self.prove(session, run, worktree),
+            Effect::Probe { session } => self.probe(session),
+            Effect::Watch { watches } => self.watch(Some(watches)),
+            Effect::Result { call, result } => self.result(call, result),
+            Effect::ReadWorkflow { order, workflow, project, name } => {
+                self.read_workflow(project, name, move |node, file| {
+                    node.say(Event::Workflow { workflow, file }, now());
+                    node.took(order, now());
+                })
+            }
+            Effect::Answer { id, question: Question::Workflow { project, name } } => {
+                self.read_workflow(project, name, move |node, file| {
+                    node.reply(
+                        id,
+                        file.map_or_else(
+                            |why| Reply::Refused { reason: Refusal(why) },
+                            |file| Reply::Workflow { file },
+                        ),
+                    );
+                })
+            }
             Effect::Import { session, wanted } => self.ask(Request::Plan { session, run: None, wanted }),
             Effect::Answer { id, question: Question::TerminalSessions { project } } => {
                 self.ask(Request::Clis { question: id, project })
             }
-            Effect::Answer { id, question: Question::Unknown | Question::Workflow { .. } } => {
+            Effect::Answer { id, question: Question::Unknown } => {
                 self.node.reply(
                     id,
                     Reply::Refused { reason: "That machine's Reins is too old for this. Update it.".into() },
@@ -187,6 +232,11 @@ impl Runner {
             Effect::Launch { tag, session, plan, conversation, fork } => {
                 self.launch(tag, session, *plan, conversation, fork)
             }
+            Effect::Send { tag, input: Input::Answer { request, answer } } => {
+                if let Some((answer, (process, _))) = self.answered(request, answer).zip(self.processes.get(&tag)) {
+                    process.send(Input::Answer { request, answer });
+                }
+            }
             Effect::Send { tag, input } => _ = self.processes.get(&tag).map(|(process, _)| process.send(input)),
             Effect::Kill { tag } => _ = self.processes.get(&tag).map(|(process, grant)| (process.stop(), grant.stop())),
         }
@@ -194,6 +244,11 @@ impl Runner {
 
     fn ask(&self, request: Request) {
         _ = self.survey.requests.send(request);
+    }
+
+    /// The `REINS_RUN` of a session's processes.
+    fn marker(&self, session: SessionId) -> String {
+        format!("{}:{session}", self.config.machine)
     }
 
     fn launch(&mut self, tag: u64, session: SessionId, plan: Plan, conversation: Option<String>, fork: Option<Fork>) {
@@ -213,7 +268,7 @@ impl Runner {
             tools: ToolAccess { url: self.tools.url(), token: grant.token().to_owned() },
             instructions: INSTRUCTIONS.to_owned(),
             path: self.path.clone(),
-            marker: format!("{}:{session}", self.config.machine),
+            marker: self.marker(session),
             scratch: self.config.home.data.join("node/runs").join(session.to_string()),
             supervisor: self.config.program.clone(),
         };
@@ -225,27 +280,22 @@ impl Runner {
         match finding {
             Finding::Offer(inventory, path) => {
                 self.path = path;
+                self.watch(None);
                 self.node.offer(inventory, now());
             }
-            Finding::Planned { session, run, wanted, plan, path } => {
-                self.path.clone_from(&path);
-                let home = self.config.home.clone();
+            Finding::Planned { session, run: Some(run), wanted, plan, path } => {
+                self.path = path;
+                self.prepare(session, run, wanted, *plan);
+            }
+            Finding::Planned { session, run: None, wanted, plan, path } => {
                 self.looking.spawn(async move {
-                    match (run, *plan) {
-                        (Some(run), Ok(prepared)) => Looked::Prepared(
-                            session,
-                            run,
-                            Box::new(prepare::prepare(prepared, wanted, home, path).await),
-                        ),
-                        (Some(run), Err(reason)) => {
-                            Looked::Prepared(session, run, Box::new(Err(Ending::Failed { reason })))
+                    let history = match *plan {
+                        Ok(Prepared { plan, .. }) => {
+                            plan.cli(path).history(&wanted.conversation.unwrap_or_default(), &plan.dir).await
                         }
-                        (None, Ok(Prepared { plan, .. })) => {
-                            let conversation = wanted.conversation.unwrap_or_default();
-                            Looked::History(session, plan.cli(path).history(&conversation, &plan.dir).await)
-                        }
-                        (None, Err(reason)) => Looked::History(session, Err(reason)),
-                    }
+                        Err(reason) => Err(reason),
+                    };
+                    Box::new(move |runner: &mut Runner| runner.node.imported(session, history, now())) as Later
                 });
             }
             Finding::Clis { question, project, clis } => {
@@ -255,7 +305,8 @@ impl Runner {
                         found.extend(cli.sessions().await.into_iter().filter(|session| session.dir == project));
                     }
                     found.sort_by_key(|session| std::cmp::Reverse(session.at));
-                    Looked::Reply(question, Reply::TerminalSessions { found })
+                    Box::new(move |runner: &mut Runner| runner.node.reply(question, Reply::TerminalSessions { found }))
+                        as Later
                 });
             }
             Finding::Configured { errand, failure } => self.node.configured(errand, failure, now()),
@@ -286,14 +337,6 @@ impl Runner {
                 self.hear(tag, output);
             }
         }
-    }
-
-    fn call(&mut self, Call { process, tool, reply }: Call) {
-        let Tool::FinishTurn { outcome, summary } = tool;
-        _ = reply.send(match self.node.finish_turn(process, outcome, summary) {
-            true => Ok("Recorded. Now write your reply, and end the turn.".to_owned()),
-            false => Err("There is no turn under way.".to_owned()),
-        });
     }
 
     fn write(&mut self, batch: Batch) {

@@ -3,6 +3,7 @@
 use reins_model::*;
 use reins_runtimes::{Input, Output, TurnEnd};
 
+use crate::leave::Leave;
 use crate::settings::Plan;
 use crate::turn::Turn;
 use crate::{Effect, Prepared, Wanted, prompt};
@@ -19,6 +20,11 @@ pub(crate) struct Slot {
     waiting: Option<Waiting>,
     /// Stops that are taken once the process is gone.
     stops: Vec<OrderId>,
+    /// A run that was stopped while its worktree was being set up, until that has ended.
+    abandoned: Option<RunId>,
+    /// The run that has ended, until what it changed is asked for.
+    unproven: Option<RunId>,
+    worktree: Option<ThreadId>,
 }
 
 /// What slots have to say and have done, and the numbers that they draw.
@@ -59,15 +65,28 @@ struct Waiting {
 
 impl Slot {
     pub(crate) fn new(session: SessionId) -> Slot {
-        Slot { session, process: None, turn: None, waiting: None, stops: Vec::new() }
+        Slot {
+            session,
+            process: None,
+            turn: None,
+            waiting: None,
+            stops: Vec::new(),
+            abandoned: None,
+            unproven: None,
+            worktree: None,
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.process.is_none() && self.waiting.is_none()
+        self.process.is_none() && self.waiting.is_none() && self.abandoned.is_none()
     }
 
     pub(crate) fn run(&self) -> Option<RunId> {
         self.waiting.as_ref().map(|waiting| waiting.run).or(self.turn.as_ref().map(|turn| turn.run))
+    }
+
+    pub(crate) fn turn(&self) -> Option<(RunId, &Plan)> {
+        Some((self.turn.as_ref()?.run, &self.process.as_ref().filter(|process| !process.dying)?.plan))
     }
 
     pub(crate) fn tag(&self) -> Option<u64> {
@@ -76,13 +95,24 @@ impl Slot {
 
     pub(crate) fn deadline(&self) -> Option<Time> {
         let process = self.process.as_ref().filter(|process| !process.dying)?;
-        process.deadline.into_iter().chain(self.turn.as_ref().and_then(Turn::deadline)).min()
+        let turn = self.turn.iter().flat_map(|turn| [turn.deadline(), turn.probe_due()]);
+        turn.chain([process.deadline]).flatten().min()
     }
 
     /// Its deadline has come.
     pub(crate) fn expire(&mut self, out: &mut Out) {
+        if self.turn.as_mut().is_some_and(|turn| turn.take_probe(out.now)) {
+            return out.effects.push(Effect::Probe { session: self.session });
+        }
         self.turn.iter_mut().filter(|turn| turn.deadline().is_some_and(|due| due <= out.now)).for_each(Turn::run_out);
         self.kill(out);
+    }
+
+    /// Changes what is known of why its turn is quiet.
+    pub(crate) fn learn(&mut self, change: impl FnOnce(&mut Quiet), out: &mut Out) {
+        if let Some(report) = self.turn.as_mut().and_then(|turn| turn.learn(change)) {
+            self.report(report, out);
+        }
     }
 
     /// Whether it counts against `max_concurrent`.
@@ -91,8 +121,8 @@ impl Slot {
     }
 
     pub(crate) fn wants_room(&self) -> bool {
-        let ready =
-            |it: &Waiting| !it.admitted && it.prepared.as_ref().is_some_and(|prepared| prepared.billed.is_none());
+        let has_leave = |prepared: &Prepared| prepared.billed.is_none() && prepared.outside.is_none();
+        let ready = |it: &Waiting| !it.admitted && it.prepared.as_ref().is_some_and(has_leave);
         self.waiting.as_ref().is_some_and(ready)
     }
 
@@ -111,10 +141,14 @@ impl Slot {
 
     pub(crate) fn start(&mut self, run: RunId, wake: Wake, out: &mut Out) {
         out.effects.push(Effect::Plan { session: self.session, run, wanted: Wanted::by(&wake) });
+        self.worktree = wake.worktree.as_ref().map(|worktree| worktree.key);
         self.waiting = Some(Waiting { run, wake, prepared: None, admitted: false, in_line: false });
     }
 
     pub(crate) fn planned(&mut self, run: RunId, prepared: Result<Prepared, Ending>, out: &mut Out) {
+        if self.abandoned.take_if(|abandoned| *abandoned == run).is_some() {
+            return self.advance(out);
+        }
         let Some(waiting) = self.waiting.as_mut().filter(|waiting| waiting.run == run) else { return };
         let mut prepared = match prepared {
             Ok(prepared) => prepared,
@@ -129,14 +163,14 @@ impl Slot {
         let (Choices { model, mode }, plan) = (waiting.wake.choices.clone(), &mut prepared.plan);
         plan.model = model.or(plan.model.take());
         mode.into_iter().for_each(|mode| plan.mode = mode.word().to_owned());
-        let (billed, stale) = (prepared.billed.clone(), prepared.stale || waiting.wake.inheritance.is_some());
-        let always = Some(format!("@{} may bill a project's own key, in any project", waiting.wake.handle));
+        let stale = prepared.stale || waiting.wake.inheritance.is_some();
+        let ask = |leave: Leave| {
+            let request = leave.request(leave.need(&mut prepared).clone()?, &waiting.wake);
+            Some(Report::Asked { card: leave.card(run), request })
+        };
+        let cards = Leave::ALL.map(ask);
         waiting.prepared = Some(prepared);
-        if let Some(detail) = billed {
-            let subject = "bill this project's own API key, instead of your subscription".into();
-            let request = Request::Permission { activity: Activity { verb: Verb::Other, subject }, detail, always };
-            self.report(Report::Asked { card: billing_card(run), request }, out);
-        }
+        cards.into_iter().flatten().for_each(|card| self.report(card, out));
         if stale {
             self.kill(out);
         }
@@ -161,30 +195,33 @@ impl Slot {
         if let Some(request) = self.turn.as_mut().and_then(|turn| turn.close(card, out.now)) {
             return self.send(Input::Answer { request, answer }, out);
         }
-        let Some(waiting) = self.waiting.as_mut().filter(|waiting| billing_card(waiting.run) == card) else { return };
+        let Some(waiting) = &mut self.waiting else { return };
+        let Some(leave) = Leave::ALL.into_iter().find(|leave| leave.card(waiting.run) == card) else { return };
         if answer == Answer::Always {
             out.effects.push(Effect::AllowProjectKeys { handle: waiting.wake.handle.clone() });
         }
         if matches!(answer, Answer::Allow | Answer::Always) {
-            waiting.prepared.iter_mut().for_each(|prepared| prepared.billed = None);
+            waiting.prepared.iter_mut().for_each(|prepared| *leave.need(prepared) = None);
         } else {
-            let reason = "It was not started, so that the project's own key was not billed. Take the key out of the \
-                          project's settings to use your subscription.";
-            self.end_waiting(Ending::Failed { reason: reason.into() }, out);
+            self.end_waiting(leave.refused(), out);
         }
         self.advance(out);
     }
 
     pub(crate) fn stop(&mut self, order: OrderId, out: &mut Out) {
-        self.waiting = None;
+        if let Some(waiting) = self.waiting.take().filter(|it| it.prepared.is_none() && it.wake.worktree.is_some()) {
+            self.abandoned = Some(waiting.run);
+            out.effects.push(Effect::Abandon { session: self.session, run: waiting.run });
+        }
         self.stops.push(order);
         self.kill(out);
         self.advance(out);
     }
 
-    /// Returns whether there was a turn to report on.
-    pub(crate) fn finish_turn(&mut self, outcome: Outcome, summary: String) -> bool {
-        self.turn.as_mut().map(|turn| turn.report = Some(Ending::Reported { outcome, summary })).is_some()
+    pub(crate) fn finish_turn(&mut self, outcome: Outcome, summary: String) {
+        if let Some(turn) = &mut self.turn {
+            turn.report = Some(Ending::Reported { outcome, summary });
+        }
     }
 
     fn kill(&mut self, out: &mut Out) {
@@ -214,10 +251,8 @@ impl Slot {
             }
             Output::Exited { reason } => self.exited(reason, out),
             output => {
-                if let Some(report) = self.turn.as_mut().and_then(|turn| turn.hear(output, out.now)) {
-                    self.report(report, out);
-                }
-                return;
+                let reports = self.turn.as_mut().map(|turn| turn.hear(output, out.now));
+                return reports.into_iter().flatten().for_each(|report| self.report(report, out));
             }
         }
         self.advance(out);
@@ -225,8 +260,11 @@ impl Slot {
 
     /// Does whatever the slot is now free to do.
     fn advance(&mut self, out: &mut Out) {
-        if self.process.is_none() {
+        if self.process.is_none() && self.abandoned.is_none() {
             out.events.extend(self.stops.drain(..).map(|order| Event::Took { order }));
+        }
+        if let Some(run) = self.unproven.take_if(|_| self.stops.is_empty()) {
+            out.effects.push(Effect::Prove { session: self.session, run, worktree: self.worktree });
         }
         let admitted = self.waiting.as_ref().filter(|waiting| waiting.admitted);
         match (&mut self.process, admitted.and_then(|waiting| Some((waiting, waiting.prepared.as_ref()?)))) {
@@ -271,12 +309,15 @@ impl Slot {
             (true, false) => Steering::OnRequest,
             (false, _) => Steering::Never,
         };
-        let began = Report::Began { run: turn.run, conversation: ready.conversation.clone(), steering };
+        let folder = plan.dir.to_string_lossy().into_owned();
+        let began = Report::Began { run: turn.run, conversation: ready.conversation.clone(), steering, folder };
+        out.effects.push(Effect::Observe { run: turn.run, dir: plan.dir.clone(), since: out.now });
         self.turn = Some(turn);
         self.report(began, out);
     }
 
     fn end(&mut self, end: TurnEnd, out: &mut Out) {
+        self.unproven = self.turn.as_ref().map(|turn| turn.run).or(self.unproven);
         // The board ends a stopped run itself, when the Stop is taken.
         if let (Some(turn), Some(process), true) = (self.turn.take(), &self.process, self.stops.is_empty()) {
             self.report(Report::Ended { run: turn.run, ending: turn.ending(end, &process.plan) }, out);
@@ -307,10 +348,6 @@ impl Slot {
     fn report(&self, report: Report, out: &mut Out) {
         out.events.push(Event::Session { session: self.session, report });
     }
-}
-
-fn billing_card(run: RunId) -> CardId {
-    CardId(derive_id(run.0, b"billing"))
 }
 
 impl Out {

@@ -51,6 +51,14 @@ impl Spool {
         self.last
     }
 
+    pub(crate) fn next_number(&self) -> u64 {
+        self.last + 1
+    }
+
+    pub(crate) fn has_committed(&self, number: u64) -> bool {
+        number <= self.committed
+    }
+
     pub(crate) fn rewind(&mut self) {
         self.sent = self.committed;
     }

@@ -28,12 +28,19 @@ impl Bench {
         let node = Node::open(Store::in_memory().unwrap(), 1, Time(1000)).unwrap();
         let mut bench = Bench { node, now: Time(1000), orders: 0, tag: 0, max_ms };
         bench.start(1, "ask");
-        let [Effect::Launch { tag, .. }] = bench.node.effects()[..] else { panic!("nothing was launched") };
+        let [Effect::Launch { tag, .. }] = bench.effects()[..] else { panic!("nothing was launched") };
         bench.tag = tag;
         bench.output(Output::Ready { conversation: "c".into(), resumed: false, steers: true });
         bench.read();
         bench.reports();
         bench
+    }
+
+    /// Less those that only look at the folder.
+    fn effects(&mut self) -> Vec<Effect> {
+        let mut effects = self.node.effects();
+        effects.retain(|effect| !matches!(effect, Effect::Observe { .. } | Effect::Prove { .. }));
+        effects
     }
 
     fn order(&mut self, task: Task) {
@@ -47,7 +54,7 @@ impl Bench {
     fn start(&mut self, run: u64, mode: &str) {
         let wake = Wake { posts: vec![post(run)], ..Wake::default() };
         self.order(Task::Start { session: SESSION, run: RunId(run), wake });
-        assert!(matches!(self.node.effects()[..], [Effect::Plan { .. }]));
+        assert!(matches!(self.effects()[..], [Effect::Plan { .. }]));
         let plan = Plan { mode: mode.into(), max_ms: self.max_ms, ..Plan::default() };
         self.node.planned(SESSION, RunId(run), Ok(Prepared { plan, ..Prepared::default() }), self.now);
     }
@@ -65,7 +72,7 @@ impl Bench {
     }
 
     fn read(&mut self) {
-        let [Effect::Send { input: Input::Prompt { id, .. } | Input::Steer { id, .. }, .. }] = self.node.effects()[..]
+        let [Effect::Send { input: Input::Prompt { id, .. } | Input::Steer { id, .. }, .. }] = self.effects()[..]
         else {
             panic!("nothing was sent")
         };
@@ -74,7 +81,7 @@ impl Bench {
 
     fn killed_after(&mut self, ms: i64) -> bool {
         self.pass(ms);
-        self.node.effects().contains(&Effect::Kill { tag: self.tag })
+        self.effects().contains(&Effect::Kill { tag: self.tag })
     }
 
     fn reports(&mut self) -> Vec<Report> {
@@ -88,7 +95,7 @@ impl Bench {
 }
 
 fn post(id: u64) -> WakePost {
-    WakePost { id: Some(PostId(id)), handle: None, text: "go".into(), perhaps_handled: false }
+    WakePost { id: Some(PostId(id)), author: Author::Person, handle: None, text: "go".into(), perhaps_handled: false }
 }
 
 #[test]
@@ -114,9 +121,9 @@ fn a_change_of_mode_takes_a_new_process() {
     let mut bench = Bench::working();
     bench.output(Output::TurnEnded(TurnEnd::Finished));
     bench.start(2, "auto");
-    assert_eq!(bench.node.effects(), [Effect::Kill { tag: bench.tag }]);
+    assert_eq!(bench.effects(), [Effect::Kill { tag: bench.tag }]);
     bench.output(Output::Exited { reason: "Stopped.".into() });
-    assert!(matches!(&bench.node.effects()[..], [Effect::Launch { plan, .. }] if plan.mode == "auto"));
+    assert!(matches!(&bench.effects()[..], [Effect::Launch { plan, .. }] if plan.mode == "auto"));
 }
 
 #[test]
@@ -126,7 +133,7 @@ fn a_run_waits_for_a_turn_that_the_runtime_began_by_itself() {
     bench.output(Output::TurnBegan);
     assert!(matches!(bench.reports()[..], [Report::Ended { .. }, Report::Began { run, .. }] if run != RunId(1)));
     bench.start(2, "ask");
-    assert_eq!(bench.node.effects(), []);
+    assert_eq!(bench.effects(), []);
     bench.output(Output::TurnEnded(TurnEnd::Finished));
     bench.read();
     assert!(matches!(
@@ -138,12 +145,12 @@ fn a_run_waits_for_a_turn_that_the_runtime_began_by_itself() {
 #[test]
 fn a_report_does_not_cover_a_post_that_was_read_after_it() {
     let mut bench = Bench::working();
-    assert!(bench.node.finish_turn(bench.tag, Outcome::Complete, "Done".into()));
+    bench.node.finish_turn(bench.tag, Outcome::Complete, "Done".into());
     bench.order(Task::Steer { session: SESSION, run: RunId(1), posts: vec![post(2)] });
     bench.read();
     bench.output(Output::TurnEnded(TurnEnd::Finished));
     assert_eq!(bench.reports().pop(), Some(Report::Ended { run: RunId(1), ending: Ending::Unreported }));
-    assert!(!bench.node.finish_turn(bench.tag, Outcome::Complete, "Too late".into()));
+    assert_eq!(bench.node.turn_of(bench.tag), None);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The agents' MCP server: who may call it, and how a call reaches the node.
 
+mod arguments;
 mod bench;
 mod catalog;
 mod kit;
@@ -243,7 +244,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let (Caller { process, bench }, arguments) = (caller(&context)?, request.arguments.unwrap_or_default());
         // Wrong arguments are the tool's failure, not the protocol's, so that the model reads why and tries again.
-        let answer = match (catalog::reader(&request.name).map(|read| read(&arguments)), bench) {
+        let answer = match (catalog::read(&request.name, &arguments), bench) {
             (Some(Ok(tool)), _) => self.forward(process, tool).await,
             (Some(Err(why)), _) => Err(why),
             (None, Some(bench)) if Bench::serves(&request.name) => bench.call(request.name.into(), arguments).await,

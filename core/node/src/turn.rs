@@ -7,6 +7,10 @@ use reins_runtimes::{Output, TurnEnd};
 
 use crate::settings::Plan;
 
+/// When to look at the commands of a turn that is quiet: just before it is said to be, and then now and again.
+const FIRST_PROBE_MS: i64 = reins_rules::QUIET_MS - 30_000;
+const PROBE_MS: i64 = 2 * 60_000;
+
 #[derive(Default)]
 pub(crate) struct Turn {
     pub(crate) run: RunId,
@@ -20,6 +24,11 @@ pub(crate) struct Turn {
     left: Option<(i64, Time)>,
     out_of_time: bool,
     resets_at: Option<Time>,
+    /// The start of the message that it is writing, and how much of that is in the entry that is open.
+    message: (String, usize),
+    open_steps: usize,
+    probe_at: Time,
+    quiet: Quiet,
 }
 
 impl Turn {
@@ -38,6 +47,26 @@ impl Turn {
         self.left.filter(|_| self.cards.is_empty()).map(|(left, since)| since + left)
     }
 
+    pub(crate) fn probe_due(&self) -> Option<Time> {
+        (self.open_steps > 0 && self.cards.is_empty()).then_some(self.probe_at)
+    }
+
+    /// Returns whether its commands should be looked at now.
+    pub(crate) fn take_probe(&mut self, now: Time) -> bool {
+        let due = self.probe_due().is_some_and(|due| due <= now);
+        if due {
+            self.probe_at = now + PROBE_MS;
+        }
+        due
+    }
+
+    /// Changes what is known of why it is quiet. Returns a report if that is news.
+    pub(crate) fn learn(&mut self, change: impl FnOnce(&mut Quiet)) -> Option<Report> {
+        let before = self.quiet.clone();
+        change(&mut self.quiet);
+        (self.quiet != before).then(|| Report::Quiet { quiet: self.quiet.clone() })
+    }
+
     pub(crate) fn run_out(&mut self) {
         (self.left, self.out_of_time) = (None, true);
     }
@@ -45,10 +74,35 @@ impl Turn {
     /// Returns the request that a card stood for, if it was open.
     pub(crate) fn close(&mut self, card: CardId, now: Time) -> Option<u64> {
         self.read_clock(now);
+        self.probe_at = now + FIRST_PROBE_MS;
         self.cards.remove(&card)
     }
 
-    pub(crate) fn hear(&mut self, output: Output, now: Time) -> Option<Report> {
+    pub(crate) fn hear(&mut self, output: Output, now: Time) -> impl Iterator<Item = Report> + use<> {
+        if !matches!(output, Output::Retrying | Output::Read { .. } | Output::ResetsAt(_)) {
+            (self.probe_at, self.quiet) = (now + FIRST_PROBE_MS, Quiet::default());
+        }
+        [self.follow_message(&output), self.report_of(output, now)].into_iter().flatten()
+    }
+
+    /// Keeps a long message to entries of a bounded size, and notices one that says how long the work will take.
+    fn follow_message(&mut self, output: &Output) -> Option<Report> {
+        let (start, bytes) = &mut self.message;
+        match output {
+            Output::Text(text) => {
+                start.push_str(&text[..text.floor_char_boundary(limits::SUMMARY_BYTES.saturating_sub(start.len()))]);
+                let is_full = *bytes > 0 && *bytes + text.len() > limits::TEXT_ENTRY_BYTES;
+                *bytes = text.len() + if is_full { 0 } else { *bytes };
+                is_full.then_some(Report::TextGoesOn)
+            }
+            Output::TextEnded | Output::StepBegan { .. } | Output::Asked { .. } => {
+                reins_rules::estimate(&std::mem::take(&mut self.message).0).map(|ms| Report::Estimate { ms })
+            }
+            _ => None,
+        }
+    }
+
+    fn report_of(&mut self, output: Output, now: Time) -> Option<Report> {
         let run = self.run;
         let card = |request: u64| CardId(derive_id(run.0, &request.to_be_bytes()));
         Some(match output {
@@ -61,8 +115,15 @@ impl Turn {
             }
             Output::Text(text) => Report::Text { text },
             Output::TextEnded => Report::TextEnded,
-            Output::StepBegan { step, activity } => Report::StepBegan { step, activity },
-            Output::StepEnded { step, failed, output } => Report::StepEnded { step, failed, output },
+            Output::StepBegan { step, activity } => {
+                self.open_steps += 1;
+                Report::StepBegan { step, activity }
+            }
+            Output::StepEnded { step, failed, output } => {
+                self.open_steps = self.open_steps.saturating_sub(1);
+                Report::StepEnded { step, failed, output }
+            }
+            Output::Retrying => self.learn(|quiet| quiet.retrying = true)?,
             Output::Confined { step, why } => Report::Confined { step, why },
             Output::Plan(items) => Report::Plan { items },
             Output::Used(usage) => Report::Used { usage },

@@ -3,15 +3,20 @@
 use reins_model::*;
 
 use crate::audience::{Audience, agents_for, new_session};
+use crate::delivery::{Posting, deliver};
 use crate::draft::Draft;
-use crate::posts::{NO_SESSION, NO_THREAD, deliver, title, wakeable};
+use crate::posts::{NO_SESSION, NO_THREAD, title, wakeable};
 use crate::{runs, stop};
 
 /// Whether a terminal has a session's conversation, as far as the board knows.
 pub fn is_in_terminal(facts: &Facts, session: &Session) -> bool {
+    session.run.is_none() && (is_opened(facts, session) || session.ending == Some(Ending::InTerminal))
+}
+
+/// Whether `reins open` has it.
+pub(crate) fn is_opened(facts: &Facts, session: &Session) -> bool {
     let opened = facts.get::<Machine>(session.machine).zip(session.conversation.as_ref());
-    let opened = opened.is_some_and(|(machine, conversation)| machine.in_terminal.contains(conversation));
-    session.run.is_none() && (opened || session.ending == Some(Ending::InTerminal))
+    opened.is_some_and(|(machine, conversation)| machine.in_terminal.contains(conversation))
 }
 
 /// The agents on other runtimes that could take a session's work on, in the folder where it was done.
@@ -30,8 +35,9 @@ pub fn successors<'a>(facts: &'a Facts, session: &Session) -> Vec<&'a Agent> {
 
 /// The project whose folder a session works in.
 pub fn workplace(facts: &Facts, session: &Session) -> Option<ProjectId> {
-    let own = facts.get::<Agent>(session.agent()).and_then(Agent::project);
-    own.or(facts.get::<Thread>(session.thread).map(|thread| thread.project))
+    let own = facts.get::<Helper>(session.id).map(|helper| helper.project);
+    own.or_else(|| facts.get::<Agent>(session.agent())?.project())
+        .or(facts.get::<Thread>(session.thread).map(|thread| thread.project))
 }
 
 pub(crate) fn branch(
@@ -61,6 +67,7 @@ pub(crate) fn branch(
         title: if handover { source.title.clone() } else { title(text) },
         posted_at: draft.now,
         mode: old.choices.mode,
+        worktree: old.worktree.clone(),
         ..Thread::default()
     };
     let origin = Origin { thread: source.id, handle: old.handle, position, fork: fork.filter(|_| !handover), handover };
@@ -69,8 +76,7 @@ pub(crate) fn branch(
     let id = thread.id;
     draft.put(thread);
     draft.append(id, None, Body::Note { note: Note::Branched { from: source.id, title: source.title, handover } });
-    let audience = Audience { sessions: vec![session], unknown: Vec::new() };
-    deliver(draft, post, draft.get(id).ok_or(NO_THREAD)?, text, audience, Progress::Queued, stamp);
+    deliver(draft, id, Posting::of_person(post, text, Progress::Queued, stamp), Audience::only(session));
     Ok(())
 }
 
@@ -119,11 +125,19 @@ pub(crate) fn import(draft: &mut Draft, session: &mut Session, said: Vec<Said>) 
         let id = PostId(derive_id(session.id.0, &index.to_be_bytes()));
         let body = match by_agent {
             true => Body::Text { text, state: TextState::Reply },
-            false => Body::Post { id, text, to: handle(), read_by: handle(), edited: false, withdrawn: false },
+            false => Body::Post {
+                id,
+                author: Author::Person,
+                text,
+                to: handle(),
+                read_by: handle(),
+                edited: false,
+                withdrawn: false,
+            },
         };
         draft.append(session.thread, by_agent.then_some(&session.handle), body);
     }
-    let body = Body::Ending { ending: Ending::Adopted, usage: None, fork: None };
+    let body = Body::Ending { ending: Ending::Adopted, usage: None, fork: None, proof: Proof::default() };
     draft.append(session.thread, Some(&session.handle), body);
 }
 
@@ -138,9 +152,12 @@ pub(crate) fn take_over(
     let stopped = stop::holds(&session, stamp);
     session.takes_over = session.run.is_none() && !stopped;
     if let Some(text) = text {
-        let thread = Thread { posted_at: draft.now, ..draft.get(session.thread).ok_or(NO_THREAD)? };
-        let audience = Audience { sessions: vec![session], unknown: Vec::new() };
-        deliver(draft, post, thread, text, audience, Progress::Urgent, stamp);
+        deliver(
+            draft,
+            session.thread,
+            Posting::of_person(post, text, Progress::Urgent, stamp),
+            Audience::only(session),
+        );
     } else if session.takes_over {
         if draft.under::<Delivery>(id).is_empty() {
             return Err("No post is waiting for that session. Say what it should do.".into());

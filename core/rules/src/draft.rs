@@ -22,6 +22,8 @@ pub struct Decision {
 pub enum Write {
     Append(ThreadId, Entry),
     Amend(ThreadId, Position, Amendment),
+    /// Text that is kept beside an entry, and fetched when it is wanted.
+    Attach(ThreadId, Position, String),
 }
 
 /// An order for a node. Rules cannot read the transcript, so `carry` says which posts are to be put in it.
@@ -95,9 +97,17 @@ impl<'a> Draft<'a> {
             position = thread.length;
             thread.length += 1;
         });
-        let entry = Entry { position, at: self.now, handle: handle.map(str::to_owned), body };
+        let entry = Entry { position, at: self.now, handle: handle.map(str::to_owned), body, reactions: Vec::new() };
         self.decision.writes.push(Write::Append(thread, entry));
         position
+    }
+
+    pub(crate) fn note(&mut self, thread: ThreadId, handle: Option<&str>, note: Note) {
+        self.append(thread, handle, Body::Note { note });
+    }
+
+    pub(crate) fn attach(&mut self, thread: ThreadId, position: Position, text: String) {
+        self.decision.writes.push(Write::Attach(thread, position, text));
     }
 
     pub(crate) fn amend(&mut self, thread: ThreadId, position: Position, amendment: Amendment) {

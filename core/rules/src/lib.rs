@@ -1,35 +1,61 @@
 //! What a command or an event does to the facts, and what the facts mean. No I/O and no clock.
 
+mod archive;
 mod audience;
+mod calls;
 mod cards;
+mod delivery;
 mod desk;
 mod draft;
+mod durations;
+mod family;
+mod helpers;
+mod marks;
 mod members;
 mod mentions;
 mod pace;
+mod pause;
 mod posts;
+mod promises;
+mod proof;
 mod reports;
+mod restarts;
 mod runs;
+mod signals;
+mod spawn;
+mod standing;
 mod status;
 mod stop;
+mod thanks;
 mod waits;
 mod wake;
+mod workflows;
 
 #[cfg(test)]
 mod tests;
 
 use reins_model::*;
 
-pub use audience::agents_for;
+pub use audience::{agents_for, plain_handle};
+pub use calls::{caller, is_same_agent, obstacle, reachable};
+pub use cards::asks_archive;
+pub use delivery::nobody_woken;
 pub use desk::{is_in_terminal, successors, workplace};
 pub use draft::{Decision, Directive, Write};
+pub use durations::{duration, estimate};
+pub use family::{children, descendants, is_despawned, parent};
 pub use mentions::mentions;
 pub use posts::{can_recall, title};
-pub use status::{Group, Status, can_stop, is_urgent, status};
-pub use waits::{next_tick, reset_time};
-pub use wake::{Carry, inherit, newest};
+pub use signals::watches;
+pub use standing::{QUIET_MS, Standing, Whom, at_work_elsewhere, standing};
+pub use status::{Group, Status, archive_card, can_stop, is_urgent, needs_you, status};
+pub use waits::{awaited, reset_time};
+pub use wake::{Carry, author, inherit, newest};
 
+use delivery::Posting;
+use desk::is_opened;
 use draft::Draft;
+use stop::Stopper;
 
 /// What a device's intent does, or why it is refused.
 pub fn decide(facts: &Facts, device: DeviceId, intent: &Intent, now: Time) -> Result<Decision, Refusal> {
@@ -38,12 +64,15 @@ pub fn decide(facts: &Facts, device: DeviceId, intent: &Intent, now: Time) -> Re
     let stamp = Stamp { device, written: intent.written, received: now };
     let post = PostId(intent.id.0);
     match &intent.command {
-        Command::NewThread { text, project, current, agent, choices } => {
+        Command::NewThread { text, project, current, agent, choices, worktree } => {
             let project = audience::project_for(facts, text, *project, *agent, *current)?;
-            posts::start_thread(&mut draft, post, project, text, *agent, choices, stamp)?;
+            let thread = Thread { id: ThreadId(post.0), project, ..Thread::default() };
+            let post = Posting::of_person(post, text, Progress::Queued, stamp);
+            posts::start_thread(&mut draft, thread, post, *agent, choices, *worktree)?;
         }
         Command::Post { thread, text, after_turn } => {
-            posts::reply(&mut draft, post, *thread, text, *after_turn, stamp)?
+            let state = if *after_turn { Progress::AfterTurn } else { Progress::Queued };
+            posts::reply(&mut draft, *thread, Posting::of_person(post, text, state, stamp))?;
         }
         Command::EditPost { thread, post, text } => posts::edit(&mut draft, *thread, *post, text)?,
         Command::WithdrawPost { thread, post } => posts::withdraw(&mut draft, *thread, *post)?,
@@ -57,13 +86,23 @@ pub fn decide(facts: &Facts, device: DeviceId, intent: &Intent, now: Time) -> Re
         }
         Command::Adopt { project, found } => desk::adopt(&mut draft, ThreadId(post.0), *project, found)?,
         Command::TakeOver { session, text, .. } => desk::take_over(&mut draft, post, *session, text.as_deref(), stamp)?,
-        Command::AnswerCard { card, answer } => cards::answer(&mut draft, *card, answer, device)?,
-        Command::Stop { thread, session, runs } => stop::stop(&mut draft, *thread, *session, runs, stamp)?,
-        Command::MarkRead { thread, seen } => {
-            for session in facts.under::<Session>(*thread).filter(|session| session.turned_at <= *seen) {
-                draft.put(Session { unread: false, ..session.clone() });
-            }
+        Command::AnswerCard { card, answer } => cards::answer(&mut draft, *card, answer, stamp)?,
+        Command::Stop { thread, session, runs } => _ = stop::stop(&mut draft, *thread, *session, runs, stamp)?,
+        Command::MarkRead { thread, seen } => marks::read(&mut draft, *thread, *seen),
+        Command::MarkUnread { session, .. } => marks::unread(&mut draft, *session)?,
+        Command::MarkDone { session, seen, .. } => marks::done(&mut draft, *session, *seen)?,
+        Command::CarryOn { session, .. } => waits::carry_on(&mut draft, *session, stamp)?,
+        Command::Archive { thread, session, runs } => archive::by_person(&mut draft, *thread, *session, runs, stamp)?,
+        Command::BringBack { thread, session } => archive::bring_back(&mut draft, *thread, *session)?,
+        Command::Label { session, add, remove, .. } => marks::label(&mut draft, *session, add, remove)?,
+        Command::React { thread, position, emoji, on } => {
+            marks::react(&mut draft, *thread, *position, Reaction { emoji: emoji.clone(), handle: None }, *on)?
         }
+        Command::SetItem { thread, owner, doers } => marks::item(&mut draft, *thread, owner.as_deref(), doers)?,
+        Command::Despawn { session, .. } => helpers::despawn(&mut draft, *session, Stopper::Outright { stamp })?,
+        Command::Emit { name } => signals::emit(&mut draft, None, name, intent.written)?,
+        Command::ApproveWorkflow { workflow, digest } => workflows::approve(&mut draft, *workflow, digest.as_ref())?,
+        Command::RunWorkflow { workflow } => workflows::run_now(&mut draft, *workflow)?,
         Command::Configure { machine, edit } => members::configure(&mut draft, intent.id, *machine, edit)?,
         Command::ForgetDevice { device } => members::forget_device(&mut draft, *device)?,
         Command::ForgetMachine { machine } => members::forget_machine(&mut draft, *machine)?,
@@ -73,15 +112,29 @@ pub fn decide(facts: &Facts, device: DeviceId, intent: &Intent, now: Time) -> Re
     Ok(draft.finish())
 }
 
-/// What a node's event does. An order that it has taken goes to [`took`].
+/// What a node's event does. An order that it has taken goes to [`took`], and an agent's call to [`call`].
 pub fn hear(facts: &Facts, machine: MachineId, event: Event, now: Time) -> Decision {
     Draft::of(facts, now, |draft| match event {
         Event::Session { session, report } => reports::report(draft, machine, session, report),
-        Event::Holding { sessions } => runs::reconcile(draft, machine, &sessions),
+        Event::Holding { sessions } => restarts::reconcile(draft, machine, &sessions),
         Event::Inventory { inventory } => members::take_inventory(draft, machine, inventory),
         Event::Configured { errand, failure } => members::configured(draft, machine, errand, failure),
-        Event::Took { .. } | Event::Unknown => {}
+        Event::Saw { watch, sight } => signals::saw(draft, machine, watch, &sight),
+        Event::Emitted { id, name, ago_ms } => {
+            draft.wake(SessionId(machine.0), id);
+            _ = signals::emit(draft, Some(machine), &name, now + ago_ms.saturating_neg());
+        }
+        Event::Workflow { workflow, file } => workflows::read(draft, machine, workflow, file),
+        Event::Took { .. } | Event::Call { .. } | Event::Unknown => {}
     })
+}
+
+/// What a call of one of its tools by a [`caller`] does, with what to tell the agent; or why it is refused.
+pub fn call(facts: &Facts, session: &Session, call: Call, now: Time) -> Result<(Decision, String), Refusal> {
+    let mut draft = Draft::new(facts, now);
+    let said = calls::call(&mut draft, session, call)?;
+    draft.update::<Session>(session.id, |session| session.run.iter_mut().for_each(|run| run.moved_at = now));
+    Ok((draft.finish(), said))
 }
 
 /// What it means that a node has taken `task`.
@@ -95,7 +148,16 @@ pub fn took(facts: &Facts, task: &Task, now: Time) -> Decision {
 
 /// What the time alone does.
 pub fn tick(facts: &Facts, now: Time) -> Decision {
-    Draft::of(facts, now, waits::end_due)
+    Draft::of(facts, now, |draft| {
+        waits::end_due(draft);
+        promises::end_due(draft);
+    })
+}
+
+/// When [`tick`] next has something to do.
+pub fn next_tick(facts: &Facts) -> Option<Time> {
+    let promises = facts.all::<Promise>().map(|promise| promises::next_tick(facts, promise));
+    facts.all::<Wait>().map(|wait| wait.until).chain(promises).min()
 }
 
 /// Puts a device or a machine on the board. A `local` one is the host's own.

@@ -3,7 +3,7 @@
 use reins_model::*;
 
 use crate::draft::Draft;
-use crate::stop;
+use crate::{stop, workflows};
 
 const NAME_BYTES: usize = 80;
 
@@ -46,6 +46,10 @@ pub(crate) fn forget_machine(draft: &mut Draft, id: MachineId) -> Result<(), Ref
             draft.put(Delivery { state: Progress::Held, ..delivery });
         }
         draft.remove::<Wait>(session.id);
+        draft.remove::<Promise>(session.id);
+        draft.update::<Helper>(session.id, |helper| helper.owes_report = false);
+    }
+    for session in draft.facts.all::<Session>().filter(|session| session.machine == id) {
         stop::confirmed(draft, session.id);
     }
     for errand in draft.under::<Errand>(id) {
@@ -88,6 +92,7 @@ pub(crate) fn take_inventory(draft: &mut Draft, machine: MachineId, inventory: I
         machine.toolkit = toolkit;
     });
     for project in draft.under::<Project>(machine) {
+        workflows::take(draft, project.id, Vec::new());
         match draft.facts.under::<Thread>(project.id).next() {
             Some(_) => draft.put(Project { removed: true, ..project }),
             None => draft.remove::<Project>(project.id),
@@ -96,8 +101,10 @@ pub(crate) fn take_inventory(draft: &mut Draft, machine: MachineId, inventory: I
     for agent in draft.under::<Agent>(machine) {
         draft.remove::<Agent>(agent.id);
     }
-    for info in projects {
-        draft.put(Project { id: ProjectId::of(machine, &info.path), machine, info, removed: false });
+    for mut info in projects {
+        let id = ProjectId::of(machine, &info.path);
+        workflows::take(draft, id, std::mem::take(&mut info.workflows));
+        draft.put(Project { id, machine, info, removed: false });
     }
     for info in agents {
         draft.put(Agent { id: AgentId::of(machine, &info.handle), machine, info });

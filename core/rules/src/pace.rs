@@ -1,4 +1,4 @@
-//! The hourly limit on an agent's wakes, which stops agents waking each other for ever.
+//! The hourly limit on an agent's wakes and spawns, which stops agents waking each other for ever.
 
 use reins_model::*;
 
@@ -10,29 +10,36 @@ const HOUR_MS: i64 = 3_600_000;
 
 /// Counts a wake, or refuses it and puts `posts` aside. A post that the person has hurried is never refused.
 pub(crate) fn allows(draft: &mut Draft, session: &Session, posts: &[Delivery]) -> bool {
-    let limits = draft.get::<Machine>(session.machine).map(|machine| machine.limits).unwrap_or_default();
-    let (now, limit) = (draft.now, limits.per_hour as usize);
-    if limit == 0 {
-        return true;
+    let spares_own = limits(draft, session).spares_own_posts;
+    let is_spared = |it: &Delivery| {
+        it.state == Progress::Urgent || (spares_own && it.author == Author::Person && it.state != Progress::Held)
+    };
+    let Err((runs, room_at)) = count(draft, session, posts.iter().any(is_spared)) else { return true };
+    posts.iter().for_each(|post| draft.put(Delivery { state: Progress::Limited, ..post.clone() }));
+    let own_wake = posts.iter().any(|post| post.author == Author::Reins && post.state != Progress::Held);
+    if own_wake && draft.get::<Wait>(session.id).is_none() {
+        draft.put(Wait { id: session.id, on: Awaited::Pace, since: draft.now, until: room_at });
     }
-    let mut pace = draft.get::<Pace>(session.agent()).unwrap_or(Pace { id: session.agent(), ..Pace::default() });
-    pace.wakes.retain(|woken| now - *woken < HOUR_MS);
-    let runs = pace.wakes.len();
-    let allowed = runs < limit || limits.spares_own_posts || posts.iter().any(|post| post.state == Progress::Urgent);
-    if allowed {
-        // Only the latest matter, and every device holds them.
-        pace.wakes.drain(..(runs + 1).saturating_sub(limit));
-        pace.wakes.push(now);
-    } else {
-        posts.iter().for_each(|post| draft.put(Delivery { state: Progress::Limited, ..post.clone() }));
-        if pace.noticed.is_none_or(|noticed| now - noticed >= HOUR_MS) {
-            pace.noticed = Some(now);
-            let note = Note::HourlyLimit { handle: session.handle.clone(), runs };
-            draft.append(session.thread, None, Body::Note { note });
-        }
+    let (now, mut pace) = (draft.now, pace(draft, session));
+    if pace.noticed.is_none_or(|noticed| now - noticed >= HOUR_MS) {
+        pace.noticed = Some(now);
+        draft.put(pace);
+        draft.note(session.thread, None, Note::HourlyLimit { handle: session.handle.clone(), runs });
     }
-    draft.put(pace);
-    allowed
+    false
+}
+
+pub(crate) fn count_spawn(draft: &mut Draft, parent: &Session) -> Result<(), Refusal> {
+    // Each helper's handle has a count of its own, which nothing else would ever clear.
+    let now = draft.now;
+    let is_old = |pace: &&Pace| pace.wakes.iter().chain(&pace.noticed).all(|at| now - *at >= HOUR_MS);
+    draft.facts.all::<Pace>().filter(is_old).for_each(|pace| draft.remove::<Pace>(pace.id));
+    count(draft, parent, false).map_err(|(runs, room_at)| {
+        let minutes = (room_at - now) / 60_000 + 1;
+        Refusal(format!(
+            "You have reached your hourly limit, with {runs} wakes and spawns. There is room again in {minutes} min."
+        ))
+    })
 }
 
 pub(crate) fn run_anyway(
@@ -54,4 +61,32 @@ pub(crate) fn run_anyway(
         runs::advance(draft, id);
     }
     Ok(())
+}
+
+/// The error has how many there have been in the last hour, and when there is room for another.
+fn count(draft: &mut Draft, session: &Session, spared: bool) -> Result<(), (usize, Time)> {
+    let (now, limit) = (draft.now, limits(draft, session).per_hour as usize);
+    if limit == 0 {
+        return Ok(());
+    }
+    let mut pace = pace(draft, session);
+    pace.wakes.retain(|woken| now - *woken < HOUR_MS);
+    let runs = pace.wakes.len();
+    if runs >= limit && !spared {
+        return Err((runs, pace.wakes[runs - limit] + HOUR_MS));
+    }
+    // Only the latest matter, and every device holds them.
+    pace.wakes.drain(..(runs + 1).saturating_sub(limit));
+    pace.wakes.push(now);
+    draft.put(pace);
+    Ok(())
+}
+
+fn pace(draft: &Draft, session: &Session) -> Pace {
+    let id = AgentId::of(session.machine, &session.handle);
+    draft.get(id).unwrap_or(Pace { id, ..Pace::default() })
+}
+
+fn limits(draft: &Draft, session: &Session) -> RunLimits {
+    draft.facts.get::<Machine>(session.machine).map(|machine| machine.limits).unwrap_or_default()
 }

@@ -3,20 +3,23 @@
 use reins_model::*;
 
 use crate::draft::Draft;
-use crate::{cards, desk, runs};
+use crate::{cards, desk, pause, proof, runs};
 
 /// Past this, the oldest open step is taken to be over: a runtime that never ends its steps must not grow a fact.
 const OPEN_STEPS: usize = 64;
+/// How often streaming text notes that its run is moving.
+const STREAMING_MS: i64 = 10_000;
 
 pub(crate) fn report(draft: &mut Draft, machine: MachineId, id: SessionId, report: Report) {
     let Some(mut session) = draft.get::<Session>(id).filter(|session| session.machine == machine) else { return };
     match report {
-        Report::Began { run: began, conversation, steering } => {
-            session.conversation = Some(conversation);
+        Report::Began { run: began, conversation, steering, folder } => {
+            (session.conversation, session.folder) = (Some(conversation), Some(folder));
             let run = session.run.get_or_insert_with(|| Run { id: began, started_at: draft.now, ..Run::default() });
             if run.id == began {
-                run.stage = Stage::Going { steering };
+                (run.stage, run.moved_at) = (Stage::Going { steering }, draft.now);
             }
+            pause::update(draft, &mut session);
             draft.put(session);
             return runs::advance(draft, id);
         }
@@ -37,12 +40,19 @@ pub(crate) fn report(draft: &mut Draft, machine: MachineId, id: SessionId, repor
             return runs::advance(draft, id);
         }
         Report::Note { text } => {
-            draft.append(session.thread, Some(&session.handle), Body::Note { note: Note::FromNode { text } });
+            draft.note(session.thread, Some(&session.handle), Note::FromNode { text });
         }
         Report::InLine { run, waits } => {
             let waiting =
                 session.run.as_mut().filter(|going| going.id == run && !matches!(going.stage, Stage::Going { .. }));
             waiting.into_iter().for_each(|run| run.stage = if waits { Stage::InLine } else { Stage::Taken });
+        }
+        Report::Quiet { quiet } => session.run.iter_mut().for_each(|run| run.quiet = quiet.clone()),
+        Report::Changed { run, changed } => {
+            if let Some(proven) = session.proven.as_mut().filter(|proven| proven.awaits == Some(run)) {
+                draft.amend(session.thread, proven.position, Amendment::Prove(changed.clone()));
+                (proven.awaits, proven.proof.changed) = (None, Some(changed));
+            }
         }
         Report::History { said } => desk::import(draft, &mut session, said),
         Report::Leftovers { commands } => session.leftovers = commands,
@@ -53,6 +63,7 @@ pub(crate) fn report(draft: &mut Draft, machine: MachineId, id: SessionId, repor
             session.run = Some(run);
         }
     }
+    pause::update(draft, &mut session);
     draft.put(session);
 }
 
@@ -60,48 +71,63 @@ fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report)
     let (thread, handle) = (session.thread, Some(session.handle.as_str()));
     let end_text = |draft: &mut Draft, run: &mut Run| {
         if let Some(open) = run.open_text.take() {
-            draft.amend(thread, open.position, Amendment::EndText(TextState::Said));
+            draft.amend(thread, open, Amendment::EndText(TextState::Said));
         }
     };
-    run.moved = true;
+    let begin_text = |draft: &mut Draft, run: &mut Run, text| {
+        let position = draft.append(thread, handle, Body::Text { text, state: TextState::Streaming });
+        run.open_text = Some(position);
+        run.last_text.push(position);
+    };
+    let streams = matches!(report, Report::Text { .. }) && run.open_text.is_some();
+    if !streams || draft.now - run.moved_at >= STREAMING_MS {
+        run.moved_at = draft.now;
+    }
+    (run.moved, run.quiet) = (true, Quiet::default());
     match report {
-        Report::Text { text } => match &mut run.open_text {
-            Some(open) if open.bytes + text.len() <= limits::TEXT_ENTRY_BYTES => {
-                open.bytes += text.len();
-                draft.amend(thread, open.position, Amendment::MoreText(text));
-            }
-            open => {
-                if open.is_none() {
-                    run.last_text.clear();
-                }
-                end_text(draft, run);
-                let bytes = text.len();
-                let position = draft.append(thread, handle, Body::Text { text, state: TextState::Streaming });
-                run.open_text = Some(OpenText { position, bytes });
-                run.last_text.push(position);
+        Report::Text { text } => match run.open_text {
+            Some(open) => draft.amend(thread, open, Amendment::MoreText(text)),
+            None => {
+                run.last_text.clear();
+                begin_text(draft, run, text);
             }
         },
+        Report::TextGoesOn if run.open_text.is_some() => {
+            end_text(draft, run);
+            begin_text(draft, run, String::new());
+        }
         Report::TextEnded => end_text(draft, run),
+        Report::Estimate { ms } => {
+            run.estimate = Some(Estimate { from: draft.now, ms: ms.clamp(1, limits::EXPECT_MS) })
+        }
         Report::StepBegan { step, activity } => {
             end_text(draft, run);
             if run.open_steps.len() == OPEN_STEPS {
                 let over = Amendment::EndStep { state: StepState::Done, output: String::new() };
-                draft.amend(thread, run.open_steps.remove(0).1, over);
+                draft.amend(thread, run.open_steps.remove(0).position, over);
             }
-            let body =
-                Body::Step { activity: activity.clone(), state: StepState::Running, output_bytes: 0, confined: None };
-            run.open_steps.push((step, draft.append(thread, handle, body)));
-            (run.steps, run.last_step) = (run.steps + 1, Some(activity));
+            let number = run.steps + 1;
+            let body = Body::Step {
+                activity: activity.clone(),
+                number,
+                state: StepState::Running,
+                output_bytes: 0,
+                confined: None,
+            };
+            let position = draft.append(thread, handle, body);
+            run.open_steps.push(OpenStep { step, position, at: draft.now, activity: activity.clone(), denied: false });
+            (run.steps, run.last_step) = (number, Some(activity));
         }
         Report::StepEnded { step, failed, output } => {
-            if let Some(index) = run.open_steps.iter().position(|&(open, _)| open == step) {
+            if let Some(open) = run.open_steps.extract_if(.., |open| open.step == step).next() {
                 let state = if failed { StepState::Failed } else { StepState::Done };
-                draft.amend(thread, run.open_steps.remove(index).1, Amendment::EndStep { state, output });
+                draft.amend(thread, open.position, Amendment::EndStep { state, output });
+                proof::step_ended(&mut run.proof, open, failed);
             }
         }
         Report::Confined { step, why } => {
-            if let Some(&(_, position)) = run.open_steps.iter().find(|&&(open, _)| open == step) {
-                draft.amend(thread, position, Amendment::Confine(limits::clip(&why, limits::SUMMARY_BYTES)));
+            if let Some(open) = run.open_steps.iter().find(|open| open.step == step) {
+                draft.amend(thread, open.position, Amendment::Confine(limits::clip(&why, limits::SUMMARY_BYTES)));
             }
         }
         Report::Plan { mut items } => {
@@ -117,7 +143,7 @@ fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report)
         }
         Report::Used { usage } => run.usage = Some(usage),
         Report::Point { point } => run.point = Some(point).filter(|point| point.len() <= limits::LINE_BYTES),
-        Report::Asked { card, request } if !session.stopping => {
+        Report::Asked { card, request } if !session.stopping && !matches!(request, Request::Archive { .. }) => {
             end_text(draft, run);
             cards::raise(draft, session, card, request);
         }

@@ -1,14 +1,16 @@
-//! A run's life on the board: starting, steering, ending, and coming back after a restart.
+//! A run's life on the board: starting, steering and ending.
 
 use reins_model::*;
 
+use crate::delivery::Voice;
 use crate::draft::Draft;
 use crate::wake::{Carry, next_posts};
-use crate::{cards, pace, stop};
+use crate::{archive, cards, helpers, pace, pause, promises, stop, waits};
 
-const RESUMES: u8 = 2;
 /// With this many of the longest entries, a wake still fits a frame.
 const MISSED: usize = 4;
+/// Steering is free of the hourly limit, so past this many times a run, other agents' posts wait for its next.
+const STEERS: u8 = 8;
 
 /// Sends a session whatever is due to it now: as a new run, into its run, or by ending its run.
 pub(crate) fn advance(draft: &mut Draft, id: SessionId) {
@@ -38,7 +40,11 @@ pub(crate) fn advance(draft: &mut Draft, id: SessionId) {
         (_, None) => return,
     };
     let posts = next_posts(&waiting[..through], |state| matches!(state, Progress::Queued | Progress::Urgent));
-    if !posts.is_empty() {
+    let is_persons =
+        |it: &Delivery| it.state == Progress::Urgent || (it.state, it.author) == (Progress::Queued, Author::Person);
+    let by_person = posts.iter().any(is_persons);
+    if by_person || (!posts.is_empty() && run.steered < STEERS) {
+        run.steered += u8::from(!by_person);
         let task = Task::Steer { session: id, run: run.id, posts: Vec::new() };
         let from = told_up_to(&session, &waiting);
         send(draft, &mut session, task, from, posts);
@@ -62,13 +68,19 @@ pub(crate) fn carry_on_after_reset(draft: &mut Draft, session: Session) {
 
 /// A session's wake, with no posts in it yet.
 pub(crate) fn wake(draft: &Draft, session: &Session) -> Wake {
-    let thread = draft.get::<Thread>(session.thread);
-    let project = thread.as_ref().and_then(|thread| draft.get::<Project>(thread.project));
+    let helper = draft.get::<Helper>(session.id);
+    let project = helper.as_ref().map(|it| it.project).or_else(|| Some(draft.get::<Thread>(session.thread)?.project));
+    let project = project.and_then(|project| draft.get::<Project>(project));
+    let placing = |(Helper { plain, dir, .. }, base)| Placing { base, plain, dir, allowed: session.folder.clone() };
+    let briefing = [helpers::briefing(draft, session), waits::briefing(draft, session.id)].into_iter().flatten();
     let origin = session.origin.clone().filter(|_| session.had == 0);
     Wake {
         handle: session.handle.clone(),
         choices: session.choices.clone(),
         project: project.filter(|project| project.machine == session.machine).map(|project| project.info.path),
+        worktree: session.worktree.clone(),
+        helper: helper.zip(session.base.clone()).map(placing),
+        briefing: briefing.reduce(|first, second| format!("{first} {second}")),
         // A conversation that has read nothing may lack what it inherits, so it is made again.
         conversation: session.conversation.clone().filter(|_| origin.is_none()),
         takes_over: session.takes_over,
@@ -86,7 +98,8 @@ pub(crate) fn taken(draft: &mut Draft, session: SessionId, id: RunId) {
 }
 
 pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
-    let Some(run) = session.run.take() else { return };
+    let Some(mut run) = session.run.take() else { return };
+    pause::end(draft, session.id, &mut run);
     let finished = matches!(ending, Ending::Reported { .. } | Ending::Unreported);
     close(draft, &session, &run, if finished { TextState::Reply } else { TextState::Said });
     for mut other in
@@ -102,6 +115,8 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
         delivery.state = match ending {
             _ if stop::holds(&session, delivery.stamp) => Progress::Held,
             Ending::AllowanceSpent { .. } | Ending::InTerminal => Progress::Held,
+            Ending::StoppedByAgent if sent => Progress::Held,
+            Ending::Stopped if sent && (session.archived || delivery.author != Author::Person) => Progress::Held,
             // Sending it again by itself could fail in the same way for ever.
             Ending::Failed { .. } if sent => Progress::Held,
             _ if sent => Progress::Queued,
@@ -117,101 +132,54 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
         handle: session.handle.clone(),
         started_at: run.started_at,
         ended_at: draft.now,
-        working_ms: (draft.now - run.started_at).max(0).cast_unsigned(),
+        working_ms: (draft.now - run.started_at - run.paused_ms).max(0).cast_unsigned(),
         ending: ending.clone(),
         usage: run.usage,
     });
+    if matches!(ending, Ending::AllowanceSpent { .. }) {
+        draft.remove::<Wait>(session.id);
+    }
+    promises::turn_ended(draft, &session, &run, &ending);
     // With no point, a fork would be of wherever the conversation has got to by then.
-    let fork = session
-        .conversation
-        .clone()
-        .zip(run.point)
-        .map(|(conversation, point)| Fork { conversation, point: Some(point) });
-    draft.append(
-        session.thread,
-        Some(&session.handle),
-        Body::Ending { ending: ending.clone(), usage: run.usage, fork },
-    );
-    session.unread |= !matches!(ending, Ending::Stopped | Ending::Interrupted);
+    let fork = session.conversation.clone().zip(run.point);
+    let fork = fork.map(|(conversation, point)| Fork { conversation, point: Some(point) });
+    let body = Body::Ending { ending: ending.clone(), usage: run.usage, fork, proof: run.proof.clone() };
+    let position = draft.append(session.thread, Some(&session.handle), body);
+    // After a restart, the node has seen only the last part of the work.
+    session.proven = Some(Proven { awaits: (run.restarts == 0).then_some(run.id), position, proof: run.proof });
+    session.unread |=
+        !session.archived && !matches!(ending, Ending::Stopped | Ending::StoppedByAgent | Ending::Interrupted);
+    (session.ending, session.turned_at) = (Some(ending.clone()), draft.now.max(session.turned_at + 1));
+    draft.put(session.clone());
+    advance(draft, session.id);
+    if finished && !run.last_text.is_empty() {
+        promises::heard(draft, session.thread, Voice::Agent(&session));
+    }
+    helpers::settle(draft, session.id);
+    archive::turn_ended(draft, session.id, &ending, run.asks_archive);
+}
+
+/// Gives a session that has no run another ending.
+pub(crate) fn conclude(draft: &mut Draft, session: &mut Session, ending: Ending) {
+    let body = Body::Ending { ending: ending.clone(), usage: None, fork: None, proof: Proof::default() };
+    draft.append(session.thread, Some(&session.handle), body);
     (session.ending, session.turned_at) = (Some(ending), draft.now.max(session.turned_at + 1));
-    let id = session.id;
-    draft.put(session);
-    advance(draft, id);
 }
 
-/// Makes the board agree with what a node says that it holds.
-pub(crate) fn reconcile(draft: &mut Draft, machine: MachineId, held: &[Held]) {
-    for unknown in held.iter().filter(|held| draft.facts.get::<Session>(held.session).is_none()).collect::<Vec<_>>() {
-        draft.order(machine, Task::Stop { session: unknown.session }, None);
+pub(crate) fn start(draft: &mut Draft, mut session: Session, mut run: Run, wake: Wake, posts: Vec<Delivery>) {
+    if draft.get::<Wait>(session.id).is_some_and(|wait| matches!(wait.on, Awaited::Reset | Awaited::Pace)) {
+        draft.remove::<Wait>(session.id);
     }
-    for session in draft.facts.all::<Session>().filter(|session| session.machine == machine) {
-        let holding = held.iter().find(|held| held.session == session.id);
-        if session.stopping {
-            // The Stop will end the run, but what a restart did to its posts must not be forgotten.
-            if holding.is_none() && session.run.as_ref().is_some_and(|run| run.stage != Stage::Ordered) {
-                doubt_sent(draft, session.id, Progress::Sent);
-            }
-            continue;
-        }
-        let mut session = session.clone();
-        if holding.is_none() {
-            session.leftovers.clear();
-        }
-        match (&session.run, holding.and_then(|held| held.run)) {
-            (Some(run), held) if run.stage == Stage::Ordered || held == Some(run.id) => draft.put(session),
-            (_, Some(id)) => {
-                if let Some(old) = session.run.take() {
-                    close(draft, &session, &old, TextState::Said);
-                }
-                let stage = Stage::Going { steering: Steering::Never };
-                session.run = Some(Run { id, started_at: draft.now, stage, moved: true, ..Run::default() });
-                draft.put(session);
-            }
-            (Some(run), None) if run.stage == Stage::InLine && run.restarts == 0 => line_up_again(draft, session),
-            (Some(_), None) => resume(draft, session),
-            (None, None) => draft.put(session),
-        }
+    // A post that was written after an archive can arrive before it.
+    if session.archived {
+        archive::restore(draft, &mut session);
     }
-}
-
-/// A run that was only waiting for room lost nothing. The node may have let it in at the last moment, though.
-fn line_up_again(draft: &mut Draft, mut session: Session) {
-    let Some(Run { started_at, woken_by, .. }) = session.run.take() else { return };
-    doubt_sent(draft, session.id, Progress::Urgent);
-    let posts = next_posts(&deliveries(draft, session.id), |state| state == Progress::Urgent);
-    let wake = Wake { after_reset: posts.is_empty(), ..wake(draft, &session) };
-    start(draft, session, Run { started_at, woken_by, ..Run::default() }, wake, posts);
-}
-
-fn resume(draft: &mut Draft, mut session: Session) {
-    let Some(old) = session.run.take_if(|run| run.restarts < RESUMES) else {
-        let reason = "Restarts cut this run off three times, so it was not resumed again.".to_owned();
-        doubt_sent(draft, session.id, Progress::Sent);
-        return end(draft, session, Ending::Failed { reason });
-    };
-    close(draft, &session, &old, TextState::Said);
-    draft.append(session.thread, Some(&session.handle), Body::Note { note: Note::Restarted });
-    doubt_sent(draft, session.id, Progress::Urgent);
-    let posts = next_posts(&deliveries(draft, session.id), |state| state == Progress::Urgent);
-    draft.wake(session.id, old.id.0);
-    let Run { started_at, woken_by, restarts, steps, .. } = old;
-    let wake = Wake { after_restart: true, ..wake(draft, &session) };
-    start(draft, session, Run { started_at, woken_by, restarts: restarts + 1, steps, ..Run::default() }, wake, posts);
-}
-
-/// Marks the posts that a node died holding, and puts them in `state`.
-fn doubt_sent(draft: &mut Draft, session: SessionId, state: Progress) {
-    for delivery in deliveries(draft, session).into_iter().filter(|delivery| delivery.state == Progress::Sent) {
-        draft.put(Delivery { state, perhaps_handled: true, ..delivery });
-    }
-}
-
-fn start(draft: &mut Draft, mut session: Session, mut run: Run, wake: Wake, posts: Vec<Delivery>) {
-    draft.remove::<Wait>(session.id);
     session.takes_over = false;
     session.turned_at = draft.now.max(session.turned_at + 1);
     run.id = RunId(derive_id(session.id.0, &session.turned_at.0.to_be_bytes()));
-    run.woken_by = run.woken_by.or(posts.last().map(|delivery| delivery.stamp));
+    run.woken_by = run.woken_by.or(posts.iter().fold(None, |latest, post| Some(stop::latest(latest, post.stamp))));
+    let own = posts.iter().rfind(|post| post.author == Author::Person && post.state != Progress::Held);
+    (run.post, run.moved_at) = (run.post.or(own.map(|post| post.excerpt.clone())), draft.now);
     let task = Task::Start { session: session.id, run: run.id, wake };
     let from = session.had;
     send(draft, &mut session, task, from, posts);
@@ -228,23 +196,24 @@ fn told_up_to(session: &Session, deliveries: &[Delivery]) -> Position {
 fn send(draft: &mut Draft, session: &mut Session, task: Task, from: Position, posts: Vec<Delivery>) {
     for delivery in &posts {
         draft.put(Delivery { state: Progress::Sent, ..delivery.clone() });
+        session.cause = Some(stop::latest(session.cause, delivery.stamp));
     }
     draft.order(session.machine, task, Some(Carry::new(session, from, posts)));
     session.missed.clear();
 }
 
 /// Leaves nothing of `run` open in the transcript.
-fn close(draft: &mut Draft, session: &Session, run: &Run, last_text: TextState) {
+pub(crate) fn close(draft: &mut Draft, session: &Session, run: &Run, last_text: TextState) {
     for &position in &run.last_text {
         draft.amend(session.thread, position, Amendment::EndText(last_text));
     }
-    for &(_, position) in &run.open_steps {
+    for &OpenStep { position, .. } in &run.open_steps {
         draft.amend(session.thread, position, Amendment::EndStep { state: StepState::CutOff, output: String::new() });
     }
     cards::withdraw_all(draft, session);
 }
 
-fn deliveries(draft: &Draft, session: SessionId) -> Vec<Delivery> {
+pub(crate) fn deliveries(draft: &Draft, session: SessionId) -> Vec<Delivery> {
     let mut deliveries = draft.under::<Delivery>(session);
     deliveries.sort_by_key(|delivery| delivery.position);
     deliveries

@@ -2,6 +2,8 @@
 
 use reins_model::*;
 
+use crate::{asks_archive, family};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Starting,
@@ -15,6 +17,7 @@ pub enum Status {
     Blocked,
     OutcomeUnknown,
     UnexpectedStop,
+    AskedToLook,
     HourlyLimit,
     HeldByTerminal,
     Waiting,
@@ -23,7 +26,9 @@ pub enum Status {
     Complete,
     NothingToDo,
     StoppedByYou,
+    StoppedByAgent,
     AllowanceRanOut,
+    Archived,
 }
 
 /// In the order in which they are shown.
@@ -34,39 +39,78 @@ pub enum Group {
     Working,
     Done,
     Paused,
+    Archived,
 }
 
 pub fn status(facts: &Facts, session: &Session) -> Status {
-    match (&session.run, &session.ending) {
-        (Some(_), _) if session.stopping => Status::Stopping,
-        (Some(_), _) if facts.under::<Card>(session.id).next().is_some() => Status::WaitingOnYou,
-        (Some(run), _) if run.restarts > 0 && !run.moved => Status::ComingBack,
-        (Some(Run { stage: Stage::InLine, .. }), _) => Status::Starting,
-        (Some(run), None) if !matches!(run.stage, Stage::Going { .. }) => Status::Starting,
-        (Some(_), _) => Status::Working,
-        (None, _) if facts.under::<Delivery>(session.id).any(|it| it.state == Progress::Limited) => Status::HourlyLimit,
-        (None, _) if facts.get::<Wait>(session.id).is_some() => Status::Waiting,
-        (None, Some(ending)) if *ending != Ending::InTerminal && crate::is_in_terminal(facts, session) => {
-            Status::OpenInTerminal
+    let status = match &session.run {
+        Some(_) if session.stopping => return Status::Stopping,
+        Some(_) if !facts.under::<Card>(session.id).all(asks_archive) => Status::WaitingOnYou,
+        Some(run) if run.restarts > 0 && !run.moved => Status::ComingBack,
+        Some(Run { stage: Stage::InLine, .. }) => Status::Starting,
+        Some(run) if session.ending.is_none() && !matches!(run.stage, Stage::Going { .. }) => Status::Starting,
+        Some(_) => Status::Working,
+        None if session.archived => Status::Archived,
+        None => at_rest(facts, session),
+    };
+    if session.shown.is_some() && status.group() != Group::NeedsYou { Status::AskedToLook } else { status }
+}
+
+fn at_rest(facts: &Facts, session: &Session) -> Status {
+    let (wait, promise) = (facts.get::<Wait>(session.id).map(|wait| &wait.on), facts.get::<Promise>(session.id));
+    let put_off = |it: &Delivery| it.author == Author::Reins && wait == Some(&Awaited::Pace);
+    // With no ending, it was stopped before its first post arrived.
+    let ended = session.ending.as_ref().map_or(Status::StoppedByYou, Status::after);
+    match wait {
+        _ if facts.under::<Delivery>(session.id).any(|it| it.state == Progress::Limited && !put_off(it)) => {
+            Status::HourlyLimit
         }
-        (None, Some(ending)) => Status::after(ending),
-        // It was stopped before its first post arrived.
-        (None, None) => Status::StoppedByYou,
+        Some(Awaited::Reset | Awaited::Pace) => Status::Waiting,
+        _ if ended.group() == Group::NeedsYou
+            && ended != Status::OutcomeUnknown
+            && !crate::is_opened(facts, session) =>
+        {
+            ended
+        }
+        _ if ended == Status::HeldByTerminal => ended,
+        Some(_) => Status::Waiting,
+        None if promise.is_some_and(|promise| !promise.waiting_on.is_empty()) => Status::Waiting,
+        None if crate::is_opened(facts, session) => Status::OpenInTerminal,
+        None if promise.is_some_and(|promise| promise.on_person) => Status::WaitingOnYourAnswer,
+        None => ended,
     }
+}
+
+/// Whether it has the mark *Archiving needs approval*, and so this card.
+pub fn archive_card<'a>(facts: &'a Facts, session: &Session) -> Option<&'a Card> {
+    facts.under::<Card>(session.id).find(|card| asks_archive(card))
+}
+
+/// Whether Needs You lists it, whatever the time.
+pub fn needs_you(facts: &Facts, session: &Session) -> bool {
+    status(facts, session).group() == Group::NeedsYou || archive_card(facts, session).is_some()
 }
 
 /// Whether a Stop would end something.
 pub fn can_stop(facts: &Facts, session: &Session) -> bool {
-    let waits = facts.get::<Wait>(session.id).is_some();
-    !session.stopping && (session.run.is_some() || !session.leftovers.is_empty() || waits)
+    let goes_on = |it: &Session| {
+        let owes = |promise: &Promise| (promise.due.is_some() && !promise.nudged) || !promise.waiting_on.is_empty();
+        let waits = facts.get::<Wait>(it.id).is_some() || facts.get(it.id).is_some_and(owes);
+        !it.stopping && (it.run.is_some() || !it.leftovers.is_empty() || waits)
+    };
+    let helpers = family::descendants(facts, session.id);
+    goes_on(session)
+        || status(facts, session) == Status::Blocked
+        || (!session.stopping && helpers.into_iter().any(goes_on))
 }
 
 /// Whether a device should get this fact before the others: it is part of what needs the person.
 pub fn is_urgent(facts: &Facts, (kind, id): FactKey) -> bool {
-    let needs_you = |session: &Session| status(facts, session).group() == Group::NeedsYou;
+    let needs_you = |session: &Session| needs_you(facts, session);
     match kind {
         Session::NAME => facts.get(SessionId(id)).is_some_and(needs_you),
         Thread::NAME => facts.under(ThreadId(id)).any(needs_you),
+        Promise::NAME => facts.get(SessionId(id)).is_some_and(needs_you),
         Card::NAME | Project::NAME | Machine::NAME => true,
         _ => false,
     }
@@ -83,6 +127,7 @@ impl Status {
             Ending::Reported { outcome: Outcome::Blocked, .. } => Status::Blocked,
             Ending::Reported { outcome: Outcome::Unknown, .. } | Ending::Unreported => Status::OutcomeUnknown,
             Ending::Stopped | Ending::Interrupted => Status::StoppedByYou,
+            Ending::StoppedByAgent => Status::StoppedByAgent,
             Ending::Failed { .. } => Status::UnexpectedStop,
             Ending::AllowanceSpent { .. } => Status::AllowanceRanOut,
             Ending::InTerminal => Status::HeldByTerminal,
@@ -95,10 +140,11 @@ impl Status {
         match self {
             Starting | Working | ComingBack | Stopping => Group::Working,
             WaitingOnYou | WaitingOnYourAnswer | PartlyDone | Stuck | Blocked | OutcomeUnknown | UnexpectedStop
-            | HourlyLimit | HeldByTerminal => Group::NeedsYou,
+            | AskedToLook | HourlyLimit | HeldByTerminal => Group::NeedsYou,
             Waiting => Group::Waiting,
             Complete | NothingToDo | Adopted => Group::Done,
-            StoppedByYou | AllowanceRanOut | OpenInTerminal => Group::Paused,
+            StoppedByYou | StoppedByAgent | AllowanceRanOut | OpenInTerminal => Group::Paused,
+            Archived => Group::Archived,
         }
     }
 }

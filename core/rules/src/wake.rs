@@ -27,17 +27,15 @@ impl Carry {
     /// Puts the posts in `task`. `meant` has the deliveries' and the missed entries, `context` the spoken entries in that range, and
     /// `earlier` the latest before it; each oldest first.
     pub fn fill(&self, task: &mut Task, meant: Vec<Entry>, context: Vec<Entry>, earlier: Vec<Entry>) {
-        let own = |entry: &Entry| match &entry.body {
-            Body::Post { to, .. } => to.contains(&self.handle),
-            _ => entry.handle.as_ref() == Some(&self.handle),
-        };
+        let is_for_it = |entry: &Entry| matches!(&entry.body, Body::Post { to, .. } if to.contains(&self.handle));
+        let own = |entry: &Entry| is_for_it(entry) || entry.handle.as_ref() == Some(&self.handle);
         let (had, mut entries): (Vec<Entry>, Vec<Entry>) = context.into_iter().partition(own);
         entries.extend(meant);
         entries.sort_by_key(|entry| entry.position);
         let carried = entries.iter().filter_map(|entry| self.post(entry)).collect();
         match task {
             Task::Start { wake, .. } => {
-                let unread = |entry: &Entry| matches!(&entry.body, Body::Post { read_by, .. } if own(entry) && !read_by.contains(&self.handle));
+                let unread = |entry: &Entry| matches!(&entry.body, Body::Post { read_by, .. } if is_for_it(entry) && !read_by.contains(&self.handle));
                 wake.posts = carried;
                 let read = earlier.iter().chain(&had).filter(|entry| !unread(entry));
                 wake.earlier = newest(read, limits::RECAP_BYTES).into_iter().filter_map(|it| self.post(it)).collect();
@@ -52,6 +50,7 @@ impl Carry {
         let delivery = found.ok().map(|index| &self.deliveries[index]);
         Some(WakePost {
             id: delivery.map(|delivery| delivery.post),
+            author: author(entry),
             handle: entry.handle.clone(),
             text: entry.spoken()?.to_owned(),
             perhaps_handled: delivery.is_some_and(|delivery| delivery.perhaps_handled),
@@ -59,12 +58,23 @@ impl Carry {
     }
 }
 
+/// Who wrote a post or a reply.
+pub fn author(entry: &Entry) -> Author {
+    if let Body::Post { author, .. } = entry.body { author } else { Author::Agent }
+}
+
 /// Fills in what a session inherits. `spoken` is the latest of its origin's thread, oldest first.
 pub fn inherit(inheritance: &mut Inheritance, spoken: &[Entry]) {
     let Origin { handle, handover, .. } = &inheritance.origin;
     for entry in spoken {
         let Some(text) = entry.spoken() else { continue };
-        let post = WakePost { id: None, handle: entry.handle.clone(), text: text.to_owned(), perhaps_handled: false };
+        let post = WakePost {
+            id: None,
+            author: author(entry),
+            handle: entry.handle.clone(),
+            text: text.to_owned(),
+            perhaps_handled: false,
+        };
         match &entry.body {
             Body::Post { to, read_by, .. } if to.contains(handle) && !read_by.contains(handle) => {
                 inheritance.unread.extend(handover.then_some(post));

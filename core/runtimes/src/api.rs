@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use reins_model::{Activity, Answer, Fork, PlanItem, Request, Runtime, Time, Usage};
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,18 @@ impl Launch {
         home::store(self.runtime, &self.program, &self.args)
     }
 }
+
+/// How long one of Reins's tools can keep a runtime waiting before that gives the call up.
+pub fn tool_patience(runtime: Runtime) -> Duration {
+    Duration::from_secs(match runtime {
+        Runtime::Claude | Runtime::Codex => u64::from(TOOL_SECONDS) - 60,
+        // ACP has no way to ask for more than Gemini CLI's ten minutes.
+        Runtime::Gemini | Runtime::Acp | Runtime::Unknown => 9 * 60,
+    })
+}
+
+/// Reins's tools can wait for the person, so a runtime that takes a limit is given this one.
+pub(crate) const TOOL_SECONDS: u32 = 24 * 60 * 60;
 
 /// What a run may touch and spend.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -141,6 +154,8 @@ pub enum Output {
         request: u64,
     },
     Note(String),
+    /// The model's service has failed it, and it is trying again.
+    Retrying,
     /// The whole plan, whenever it changes.
     Plan(Vec<PlanItem>),
     /// What this turn has used so far.

@@ -3,7 +3,7 @@
 use reins_model::Runtime;
 
 /// Whether `name` is removed. Only names are judged: the values are never looked at.
-pub(crate) fn is_withheld(name: &str, runtime: Runtime, pass_env: &[String]) -> bool {
+pub fn is_withheld(name: &str, runtime: Runtime, pass_env: &[String]) -> bool {
     let is_own_login = match runtime {
         Runtime::Claude => matches!(name, "CLAUDE_CODE_OAUTH_TOKEN" | "CLAUDE_CODE_OAUTH_REFRESH_TOKEN"),
         Runtime::Codex => name == "CODEX_ACCESS_TOKEN",

@@ -20,6 +20,7 @@ use std::process::ExitCode;
 pub use api::*;
 pub use billing::billed_key;
 pub use driver::{Process, start};
+pub use environment::is_withheld;
 pub use supervisor::{Fate, MARKER, Report as SupervisorReport, SUBCOMMAND as SUPERVISE};
 use supervisor::{Marker, Tree};
 

@@ -51,6 +51,23 @@ pub enum Act {
     },
     // Forms, which `fill` turns into a `Send`.
     NewChat,
+    Labels {
+        board: BoardId,
+        thread: ThreadId,
+        session: SessionId,
+        shown: Vec<String>,
+    },
+    /// Choosing one that is the person's `own` already takes it back.
+    React {
+        board: BoardId,
+        thread: ThreadId,
+        position: Position,
+        own: Vec<String>,
+    },
+    Item {
+        board: BoardId,
+        thread: ThreadId,
+    },
     Set {
         board: BoardId,
         machine: MachineId,

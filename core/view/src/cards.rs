@@ -44,6 +44,10 @@ pub(crate) fn in_list(board: &Known, session: &Session) -> Vec<Row> {
     cards.into_iter().map(row).collect()
 }
 
+pub(crate) fn approve(board: &Known, card: CardId) -> Action {
+    Action::new("Approve", &Act::send(board.id, Command::AnswerCard { card, answer: Answer::Allow })).primary()
+}
+
 fn open(board: &Known, id: CardId, handle: &str, request: &Request, whole: bool) -> Row {
     let mut row = Row { reference: id.to_string(), ..card(id, handle, request).icon(Icon::NeedsYou) };
     let saved = board.pending().find_map(|command| match command {
@@ -75,6 +79,9 @@ fn open(board: &Known, id: CardId, handle: &str, request: &Request, whole: bool)
         Request::Question { options, .. } => {
             row.actions.extend(options.iter().map(|option| send(option, words(option))));
             row.actions.push(send("Answer…", words("")).form("Answer", [Field::new(FieldKind::Prose, "Answer", "")]));
+        }
+        Request::Archive { said } => {
+            row = row.detail(said).action(approve(board, id)).action(send("Keep Session", Answer::Deny));
         }
         Request::Unknown => row.actions.push(send("Deny", Answer::Deny)),
     }

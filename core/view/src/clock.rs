@@ -17,6 +17,10 @@ impl Clock {
         Clock { now, zone, next: Cell::new(None) }
     }
 
+    pub(crate) fn now(&self) -> Time {
+        self.now
+    }
+
     /// When something worded so far will read differently.
     pub fn next(&self) -> Option<Time> {
         self.next.get()
@@ -48,7 +52,7 @@ impl Clock {
         Some(span(seconds))
     }
 
-    fn changes_at(&self, time: Time) {
+    pub(crate) fn changes_at(&self, time: Time) {
         self.next.set(Some(self.next.get().map_or(time, |next| next.min(time))));
     }
 

@@ -7,6 +7,7 @@ use crate::*;
 
 /// A longer post is cut in the thread, and opens in full.
 const SHOWN_BYTES: usize = 8 << 10;
+const EMOJI: [&str; 8] = ["👍", "❤️", "🎉", "🙏", "😄", "👀", "🤔", "👎"];
 
 /// `before` is the entry that it follows.
 pub fn entry_rows(
@@ -26,17 +27,41 @@ pub fn entry_rows(
         rows.push(Row { aside: at(), ..Row::new(RowKind::Byline, format!("{key}.by"), words::name(handle)) });
     }
     match &entry.body {
-        Body::Post { text, .. } => {
-            let row = Row { aside: at(), ..receipt(world, board, thread, entry, post(key, text)) };
-            rows.push(if text.len() > SHOWN_BYTES { row.action(Action::opens("Show All", whole)) } else { row });
+        Body::Post { text, author, .. } => {
+            let first = rows.len();
+            match author {
+                Author::Person => {
+                    rows.push(Row { aside: at(), ..receipt(world, board, thread, entry, post(key, text)) })
+                }
+                Author::Agent => rows.extend(markdown::rows(&key, &limits::clip(text, SHOWN_BYTES))),
+                Author::Reins => {
+                    rows.push(Row { aside: at(), ..Row::new(RowKind::Byline, format!("{key}.by"), "Reins") });
+                    rows.extend(markdown::rows(&key, &limits::clip(text, SHOWN_BYTES)));
+                }
+            }
+            let more = (text.len() > SHOWN_BYTES).then(|| Action::opens("Show All", whole));
+            rows.last_mut().into_iter().for_each(|last| last.actions.extend(more.clone()));
+            reactions(board, thread, entry, &mut rows[first..]);
         }
-        Body::Text { text, .. } => rows.extend(markdown::rows(&key, text)),
+        Body::Text { text, state } => {
+            let first = rows.len();
+            rows.extend(markdown::rows(&key, text));
+            if *state == TextState::Reply {
+                reactions(board, thread, entry, &mut rows[first..]);
+            }
+        }
+        Body::File { path, note } => {
+            let text = format!("{} asks you to look at {}", words::name(handle), words::visible(path));
+            rows.push(
+                Row::new(RowKind::Card, key, text).icon(Icon::File).detail(note).action(Action::opens("Open", whole)),
+            );
+        }
         Body::Step { .. } => rows.extend(step(board, thread, entry)),
         Body::Card { id, request, verdict } => {
             rows.push(cards::in_thread(board, *id, handle, request, verdict.as_ref(), whole));
         }
         Body::Plan { items } => rows.extend(plan(&key, items)),
-        Body::Ending { ending, usage, fork } => {
+        Body::Ending { ending, usage, fork, proof } => {
             let status = Status::after(ending);
             let text = if *ending == Ending::Interrupted { "Interrupted" } else { words::status(status) };
             let row = Row::new(RowKind::Ending, key, text).icon(words::group_icon(status.group()));
@@ -47,18 +72,56 @@ pub fn entry_rows(
             rows.push(Row {
                 aside: at(),
                 attention: status.group() == Group::NeedsYou,
+                mark: proof
+                    .failing_test
+                    .as_ref()
+                    .map(|test| format!("{}: {test}", words::TESTS_FAILED))
+                    .unwrap_or_default(),
                 menu: session.map(branch).into_iter().collect(),
-                ..row.detail(words::dotted([words::reason(ending), &used]))
+                ..row.detail([words::dotted([words::reason(ending), &used]), words::proof(proof)].join("\n").trim())
             });
         }
         Body::Note { note } => {
-            let from =
-                if let Note::Branched { from, .. } = note { Some(Route::Thread(board.id, *from).link()) } else { None };
+            let from = match *note {
+                Note::Branched { from: other, .. } | Note::Spawned { thread: other, .. } if other != thread => {
+                    Some(Route::Thread(board.id, other).link())
+                }
+                _ => None,
+            };
             rows.push(Row { open: from, ..Row::new(RowKind::Notice, key, words::note(note)).icon(Icon::Info) });
         }
         Body::Unknown => rows.push(Row::new(RowKind::Notice, key, words::NEWER).icon(Icon::Info)),
     }
     rows.into_iter().map(|row| if row.spoken.is_empty() { row.voiced() } else { row }).collect()
+}
+
+/// Puts an entry's reactions under its rows, with a way to add one.
+fn reactions(board: &Known, thread: ThreadId, entry: &Entry, rows: &mut [Row]) {
+    let mut sorted: Vec<&Reaction> = entry.reactions.iter().collect();
+    sorted.sort_by_key(|reaction| entry.reactions.iter().position(|first| first.emoji == reaction.emoji));
+    let chip = |same: &[&Reaction]| {
+        let names =
+            words::listed(same.iter().map(|it| it.handle.as_deref().map_or("You".into(), words::name)).collect());
+        let emoji = words::visible(&same[0].emoji);
+        let text = if same.len() == 1 { format!("{emoji} {names}") } else { format!("{emoji} {}", same.len()) };
+        Chip {
+            text,
+            filled: same.iter().any(|it| it.handle.is_none()),
+            spoken: format!("{names} reacted with {emoji}"),
+        }
+    };
+    if let Some(last) = rows.last_mut() {
+        last.chips = sorted.chunk_by(|a, b| a.emoji == b.emoji).map(chip).collect();
+    }
+    let own: Vec<String> = entry.reactions.iter().filter(|it| it.handle.is_none()).map(|it| it.emoji.clone()).collect();
+    let others = EMOJI.into_iter().filter(|emoji| own.iter().all(|own| own != emoji)).map(|it| (it.into(), it.into()));
+    let field = Field::choice("Reaction", others.chain(own.iter().map(|it| (it.clone(), format!("Take back {it}")))));
+    let act = Act::React { board: board.id, thread, position: entry.position, own };
+    if let Some(row) =
+        rows.iter_mut().rfind(|row| matches!(row.kind, RowKind::Post | RowKind::Paragraph | RowKind::Byline))
+    {
+        row.menu.push(Action::new("React…", &act).form("React", [field]));
+    }
 }
 
 fn plan(key: &str, items: &[PlanItem]) -> impl Iterator<Item = Row> {
@@ -81,7 +144,7 @@ pub(crate) fn post(key: String, text: &str) -> Row {
 }
 
 pub(crate) fn step(board: &Known, thread: ThreadId, entry: &Entry) -> Option<Row> {
-    let Body::Step { activity, state, output_bytes, confined } = &entry.body else { return None };
+    let Body::Step { activity, state, output_bytes, confined, .. } = &entry.body else { return None };
     let asks_leave =
         |card: &Card| matches!(&card.request, Request::Permission { activity: asked, .. } if asked == activity);
     let cards = || board.facts.under::<Session>(thread).flat_map(|session| board.facts.under::<Card>(session.id));
@@ -104,7 +167,7 @@ pub(crate) fn step(board: &Known, thread: ThreadId, entry: &Entry) -> Option<Row
 
 /// Adds how far a post has got, and what can still be done with it.
 fn receipt(world: &World, board: &Known, thread: ThreadId, entry: &Entry, mut row: Row) -> Row {
-    let Body::Post { id: post, ref text, ref to, ref read_by, edited, withdrawn } = entry.body else { return row };
+    let Body::Post { id: post, ref text, ref to, ref read_by, edited, withdrawn, .. } = entry.body else { return row };
     let deliveries: Vec<&Delivery> = board.facts.deliveries_of(thread, post).collect();
     let waiting = deliveries.iter().map(|delivery| delivery.state).find(|state| *state != Progress::Sent);
     let saved = board.pending().filter(|_| !deliveries.is_empty()).find_map(|command| match *command {
@@ -117,11 +180,8 @@ fn receipt(world: &World, board: &Known, thread: ThreadId, entry: &Entry, mut ro
     let receipt = match (saved, waiting) {
         _ if withdrawn => "Withdrawn".into(),
         (Some(what), _) => format!("{what}: {}", board.saved()),
-        (_, Some(Progress::Queued)) => format!("{on_host} · Queued"),
-        (_, Some(Progress::AfterTurn)) => format!("{on_host} · Queued for after this turn"),
-        (_, Some(Progress::Urgent)) => format!("{on_host} · Sending now"),
-        (_, Some(Progress::Limited)) => format!("{on_host} · Held by the hourly limit"),
-        (_, Some(Progress::Held)) => format!("{on_host} · Held until your next post"),
+        (_, Some(state)) => format!("{on_host} · {}", words::progress(state)),
+        _ if to.is_empty() => format!("{on_host} · Woke nobody"),
         _ if read_by.is_empty() => on_host,
         _ if to.len() == 1 => "Read by the agent".into(),
         _ => format!("Read by {}", read_by.iter().map(|handle| words::name(handle)).collect::<Vec<_>>().join(", ")),

@@ -46,6 +46,26 @@ pub fn fill(world: &World, act: Act, values: &[String]) -> Result<Act, Problem> 
             )
         }
         Act::Set { board, machine, agent, shown } => configure(board, machine, tuning::changes(agent, &shown, values)),
+        Act::Labels { board, thread, session, shown } => {
+            let typed = value(0).unwrap_or_default();
+            let typed: Vec<String> =
+                typed.split(',').map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect();
+            let lacking =
+                |from: &[String], these: &[String]| these.iter().filter(|it| !from.contains(it)).cloned().collect();
+            Act::send(
+                board,
+                Command::Label { thread, session, add: lacking(&shown, &typed), remove: lacking(&typed, &shown) },
+            )
+        }
+        Act::React { board, thread, position, own } => {
+            let emoji = needed(0, "Choose a reaction.")?;
+            Act::send(board, Command::React { thread, position, on: !own.contains(&emoji), emoji })
+        }
+        Act::Item { board, thread } => {
+            let doers = value(1).unwrap_or_default();
+            let doers = doers.split([',', ' ']).filter(|doer| !doer.is_empty()).map(str::to_owned).collect();
+            Act::send(board, Command::SetItem { thread, owner: value(0), doers })
+        }
         Act::NewChat => {
             let chosen =
                 world.projects().into_iter().find(|(board, project)| value(0) == Some(project_value(board, project)));
@@ -62,14 +82,21 @@ pub fn fill(world: &World, act: Act, values: &[String]) -> Result<Act, Problem> 
                 .at(1));
             }
             let mode = [Mode::Auto, Mode::Ask].into_iter().find(|mode| value(3).as_deref() == Some(mode.word()));
+            // The choice of a worktree comes before the message, where there is one to make.
+            let message = values.len().saturating_sub(1).max(4);
+            let worktree = message > 4 && value(4).is_some();
+            if worktree && !project.info.repository {
+                return Err(Problem::new("That project is not a git repository, so it can have no worktree.").at(4));
+            }
             let command = Command::NewThread {
-                text: values.get(4).cloned().unwrap_or_default(),
+                worktree,
+                text: values.get(message).cloned().unwrap_or_default(),
                 project: Some(project.id),
                 current: None,
                 agent: Some(agent.id),
                 choices: Choices { model: value(2), mode },
             };
-            command.check().map_err(|refusal| Problem::new(refusal).at(4))?;
+            command.check().map_err(|refusal| Problem::new(refusal).at(message as u32))?;
             Act::send(board.id, command)
         }
         act => act,
@@ -83,16 +110,27 @@ pub fn confirm_pairing(name: &str, code: String) -> Action {
     Action::new("Pair", &Act::Pair { code }).primary().confirm(question)
 }
 
-/// The agents whose handles complete the mention that `text` ends in.
+/// The agents whose handles complete the mention that `text` ends in, or the commands that complete it.
 pub fn suggestions(board: &Known, thread: ThreadId, text: &str) -> Vec<Suggestion> {
     let before = text.trim_end_matches(is_handle_char);
     let begun = text[before.len()..].to_ascii_lowercase();
-    let mentions = before.strip_suffix('@').is_some_and(|rest| rest.is_empty() || rest.ends_with(char::is_whitespace));
-    let project =
-        board.facts.get::<Thread>(thread).and_then(|thread| board.facts.get(thread.project)).filter(|_| mentions);
-    let agents = project.map(|project| reins_rules::agents_for(&board.facts, project)).unwrap_or_default();
-    let handles = agents.into_iter().map(|agent| &agent.info.handle).filter(|handle| handle.starts_with(&begun));
-    handles.map(|handle| Suggestion { label: format!("@{handle}"), text: format!("{before}{handle} ") }).collect()
+    let helpers = board
+        .facts
+        .under::<Session>(thread)
+        .filter(|it| it.base.is_some() && !reins_rules::is_despawned(&board.facts, it.id));
+    let helpers = helpers.map(|helper| helper.handle.as_str());
+    let (sign, words): (&str, Vec<&str>) = match before {
+        "/" => ("/", vec!["spawn", "despawn"]),
+        "/despawn " => ("@", helpers.collect()),
+        _ if before.strip_suffix('@').is_some_and(|rest| rest.is_empty() || rest.ends_with(char::is_whitespace)) => {
+            let project = board.facts.get::<Thread>(thread).and_then(|thread| board.facts.get(thread.project));
+            let agents = project.map(|project| reins_rules::agents_for(&board.facts, project)).unwrap_or_default();
+            ("@", helpers.chain(agents.into_iter().map(|agent| agent.info.handle.as_str())).collect())
+        }
+        _ => return Vec::new(),
+    };
+    let words = words.into_iter().filter(|word| word.starts_with(&begun));
+    words.map(|word| Suggestion { label: format!("{sign}{word}"), text: format!("{before}{word} ") }).collect()
 }
 
 const RUNTIMES: [Runtime; 4] = [Runtime::Claude, Runtime::Codex, Runtime::Gemini, Runtime::Acp];
@@ -107,6 +145,11 @@ pub(crate) fn new_chat(world: &World, chosen: Option<(BoardId, ProjectId)>) -> P
         return (Head::titled("New Chat"), missing);
     }
     projects.sort_by_key(|(board, project)| Some((board.id, project.id)) != chosen);
+    (Head { form: Some(chat(world, &projects, None)), ..Head::titled("New Chat") }, Vec::new())
+}
+
+/// The form that starts a thread in one of `projects`: with any agent, or `only` that one.
+pub(crate) fn chat(world: &World, projects: &[(&Known, &Project)], only: Option<&Agent>) -> Action {
     let mut seen = BTreeSet::new();
     let agents = projects.iter().flat_map(|(board, project)| {
         let mut agents = reins_rules::agents_for(&board.facts, project);
@@ -114,14 +157,17 @@ pub(crate) fn new_chat(world: &World, chosen: Option<(BoardId, ProjectId)>) -> P
         agents.sort_by_key(|agent| (agent.info.problem.is_some(), agent.info.dir.is_none()));
         agents
     });
-    let agents = agents.map(|agent| &agent.info).filter(|info| seen.insert(&info.handle));
+    let agents = agents
+        .filter(|agent| only.is_none_or(|only| only.id == agent.id))
+        .map(|agent| &agent.info)
+        .filter(|info| seen.insert(&info.handle));
     let places = projects.iter().map(|(board, project)| {
         let machine = world.machine_name(board, project.machine).unwrap_or_default();
         (project_value(board, project), words::dotted([project.name(), machine]))
     });
     let modes =
         [("", "As the agent is set"), ("ask", "Ask: it asks before it acts"), ("auto", "Auto: it acts without asking")];
-    let fields = [
+    let mut fields = vec![
         Field::choice("Project", places),
         Field::choice(
             "Agent",
@@ -129,10 +175,13 @@ pub(crate) fn new_chat(world: &World, chosen: Option<(BoardId, ProjectId)>) -> P
         ),
         Field::new(FieldKind::Line, "Model", "The agent's own"),
         Field::choice("Mode", modes.map(|(value, label)| (value.into(), label.into()))),
-        Field::new(FieldKind::Prose, "Message", "What should it do?"),
     ];
-    let form = Action::new("New Chat", &Act::NewChat).primary().form("Start", fields);
-    (Head { form: Some(form), ..Head::titled("New Chat") }, Vec::new())
+    if projects.iter().any(|(_, project)| project.info.repository) {
+        let folders = [("", "The project's own"), ("worktree", "A new worktree")];
+        fields.push(Field::choice("Folder", folders.map(|(value, label)| (value.into(), label.into()))));
+    }
+    fields.push(Field::new(FieldKind::Prose, "Message", "What should it do?"));
+    Action::new("New Chat", &Act::NewChat).primary().form("Start", fields)
 }
 
 pub(crate) fn add_project(board: &Known, machine: &Machine) -> Action {

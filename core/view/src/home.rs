@@ -3,14 +3,16 @@
 use reins_model::*;
 use reins_rules::Group;
 
+use crate::roster::Shelf;
 use crate::screen::Page;
+use crate::sessions::Scope;
 use crate::*;
 
-pub(crate) fn home(world: &World) -> Page {
+pub(crate) fn home(world: &World, clock: &Clock) -> Page {
     if world.boards.is_empty() {
         return pairing::connect();
     }
-    let everything = Tally::of(world.boards.iter().flat_map(|&board| board.facts.all().map(move |it| (board, it))));
+    let everything = Tally::of(world, None, clock);
     let mut rows = notices(world);
     let needs_you = Row::new(RowKind::Item, "needs-you", "Needs You").icon(Icon::Inbox).opens(Route::NeedsYou);
     let aside =
@@ -20,41 +22,43 @@ pub(crate) fn home(world: &World) -> Page {
     rows.push(Row::new(RowKind::Item, "machines", "Machines").icon(Icon::Machine).opens(Route::Machines));
     rows.push(Row::new(RowKind::Heading, "projects", "Projects"));
     for (board, project) in world.projects() {
-        let threads = board.facts.under::<Thread>(project.id);
-        let tally = Tally::of(threads.flat_map(|thread| board.facts.under(thread.id)).map(|session| (board, session)));
+        let tally = Tally::of(world, Some((board.id, project.id)), clock);
         let row = Row::new(RowKind::Item, format!("project-{}", project.id), project.name()).icon(Icon::Folder);
         let detail = words::dotted([world.machine_name(board, project.machine).unwrap_or_default(), &tally.words()]);
         let row = row.detail(detail).opens(Route::Project(board.id, project.id));
-        let menu =
-            [forms::compose(Some((board.id, project.id)))].into_iter().chain(sessions::reveal(world, board, project));
+        let menu = [forms::compose(Some((board.id, project.id)))].into_iter().chain(sessions::reveal(
+            world,
+            board,
+            project.machine,
+            &project.info.path,
+        ));
         rows.push(Row { attention: tally.needs_you > 0, dimmed: !board.is_live(), menu: menu.collect(), ..row });
     }
     if world.projects().is_empty() {
         rows.push(Row { actions: add_project(world), ..Row::new(RowKind::Empty, "no-projects", "") });
     }
+    rows.extend(inbox::agent_rows(world));
     let actions = vec![Action::opens("Settings", Route::Settings).icon(Icon::Settings), forms::compose(None)];
     (Head { actions, ..Head::titled("Reins") }, rows)
 }
 
 pub(crate) fn menu(world: &World, clock: &Clock) -> Page {
-    let mut listed = sessions(world);
-    listed.retain(|(.., status)| matches!(status.group(), Group::NeedsYou | Group::Working));
-    let mut rows = notices(world);
-    rows.extend(sessions::groups(world, &listed, Route::Menu, clock));
+    let listed = sessions::groups(world, None, &[Group::NeedsYou, Group::Working], Route::Menu, clock);
+    let (mut rows, is_empty) = (notices(world), listed.is_empty());
+    rows.extend(sessions::stalled_posts(world, clock).into_iter().chain(listed));
     // A menu has no menus, so Stop is a button there.
     rows.iter_mut()
         .for_each(|row| row.actions.extend(row.menu.drain(..).filter(|it| it.weight == Weight::Destructive)));
-    rows.extend(listed.is_empty().then(|| Row::new(RowKind::Empty, "none", "No agent is working or needs you")));
+    rows.extend(is_empty.then(|| Row::new(RowKind::Empty, "none", "No agent is working or needs you")));
     let actions = vec![forms::compose(None), Action::opens("Settings", Route::Settings).icon(Icon::Settings)];
     (Head { actions, ..Head::titled("Reins") }, rows)
 }
 
 /// The sessions that need the person or are unread.
-pub(crate) fn count(world: &World) -> u32 {
-    let counts = |board: &Known, session: &Session| {
-        board.is_unread(session) || reins_rules::status(&board.facts, session).group() == Group::NeedsYou
-    };
-    world.boards.iter().map(|board| board.facts.all().filter(|session| counts(board, session)).count() as u32).sum()
+pub(crate) fn count(world: &World, clock: &Clock) -> u32 {
+    let needs_you = sessions::count(world, None, Shelf::NeedsYou(None));
+    let stalled = world.boards.iter().map(|board| board.stalled(clock).filter(|it| !board.is_unread(it)).count());
+    (needs_you.sessions + stalled.sum::<usize>() + sessions::unread(world, None) - needs_you.unread) as u32
 }
 
 /// What must be set up before there can be a session. Nothing, once it has been.
@@ -69,6 +73,12 @@ pub(crate) fn first_steps(world: &World) -> Vec<Row> {
         rows.push(Row { actions: add_project(world).into_iter().map(Action::primary).collect(), ..row });
     }
     if world.boards.iter().all(|board| board.facts.all::<Agent>().next().is_none()) {
+        let machines = || world.boards.iter().flat_map(|board| board.facts.all::<Machine>());
+        if machines().any(|machine| machine.settings.get("never_wake").is_some_and(|list| !list.is_empty())) {
+            let row = Row::new(RowKind::Empty, "add-agent", "No agent is set to wake").icon(Icon::Agent);
+            rows.push(row.action(Action::opens("Add One in Settings", Route::Settings)));
+            return rows;
+        }
         let row = Row::new(RowKind::Empty, "add-agent", "No agent CLI was found").icon(Icon::Agent);
         let code = Runtime::BUILT_IN.iter().filter_map(|runtime| runtime.install()).collect::<Vec<_>>().join("\n");
         rows.push(Row {
@@ -103,7 +113,6 @@ pub fn notices(world: &World) -> Vec<Row> {
     rows
 }
 
-#[derive(Default)]
 struct Tally {
     needs_you: usize,
     working: usize,
@@ -111,15 +120,17 @@ struct Tally {
 }
 
 impl Tally {
-    fn of<'a>(sessions: impl Iterator<Item = (&'a Known, &'a Session)>) -> Tally {
-        sessions.fold(Tally::default(), |tally, (board, session)| {
-            let group = reins_rules::status(&board.facts, session).group();
-            Tally {
-                needs_you: tally.needs_you + usize::from(group == Group::NeedsYou),
-                working: tally.working + usize::from(group == Group::Working),
-                unread: tally.unread + usize::from(board.is_unread(session)),
-            }
-        })
+    fn of(world: &World, scope: Scope, clock: &Clock) -> Tally {
+        let project = scope.map(|(_, project)| project);
+        let is_in = |board: &Known, session: &Session| {
+            scope.is_none() || scope == board.facts.get::<Thread>(session.thread).map(|it| (board.id, it.project))
+        };
+        let stalled = world.boards.iter().map(|board| board.stalled(clock).filter(|it| is_in(board, it)).count());
+        Tally {
+            needs_you: sessions::count(world, scope, Shelf::NeedsYou(project)).sessions + stalled.sum::<usize>(),
+            working: sessions::count(world, scope, Shelf::Group(project, Group::Working)).sessions,
+            unread: sessions::unread(world, scope),
+        }
     }
 
     fn words(&self) -> String {

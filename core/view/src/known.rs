@@ -1,11 +1,15 @@
 //! What a device knows, from which every screen is drawn.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use reins_model::wire::Contact;
 use reins_model::*;
 
-use crate::{Problem, Route, Transcript};
+use reins_rules::Standing;
+
+use crate::roster::{Count, Shelf};
+use crate::{Clock, Problem, Roster, Route, Transcript};
 
 /// All the boards, shown as one.
 pub struct World<'a> {
@@ -33,7 +37,10 @@ pub struct Known {
     pub skew: i64,
     /// Why it cannot store anything at present.
     pub stalled: Option<String>,
+    /// Once a screen has been drawn, they change only through [`Known::absorb`] and [`Known::forget_facts`].
     pub facts: Facts,
+    /// Made when it is first wanted.
+    pub roster: OnceLock<Roster>,
     pub outbox: Vec<Saved>,
     pub transcripts: BTreeMap<ThreadId, Transcript>,
     /// What screens have asked the board for.
@@ -78,6 +85,7 @@ pub enum Fetched {
     Code { code: String, made: Time },
     Entry { entry: Entry, output: String },
     TerminalSessions { found: Vec<TerminalSession> },
+    Workflow { file: WorkflowText },
     Failed { reason: String },
 }
 
@@ -133,23 +141,93 @@ impl Known {
     }
 
     pub fn is_unread(&self, session: &Session) -> bool {
-        let reads = |command: &Command| matches!(*command, Command::MarkRead { thread, seen } if thread == session.thread && session.turned_at <= seen);
+        let reads = |command: &Command| matches!(*command, Command::MarkRead { thread, seen } if thread == session.thread && news(session) <= seen);
         session.unread && !self.pending().any(reads)
     }
 
     /// When there was last something in a thread to mark it as unread.
     pub fn latest_news(&self, thread: ThreadId) -> Time {
-        self.facts.under::<Session>(thread).map(|session| session.turned_at).max().unwrap_or_default()
+        self.facts.under::<Session>(thread).map(news).max().unwrap_or_default()
     }
 
     /// The command that clears a thread's unread marks, if it has any.
     pub fn mark_read(&self, thread: ThreadId) -> Option<Command> {
         let unread = self.facts.under::<Session>(thread).filter(|session| self.is_unread(session));
-        unread.map(|session| session.turned_at).max().map(|seen| Command::MarkRead { thread, seen })
+        unread.map(news).max().map(|seen| Command::MarkRead { thread, seen })
+    }
+
+    pub fn absorb(&mut self, record: &Record) {
+        match self.roster.get_mut() {
+            Some(roster) => roster.absorb(&mut self.facts, record),
+            None => self.facts.absorb(record),
+        }
+    }
+
+    pub fn forget_facts(&mut self) {
+        (self.facts, self.roster) = Default::default();
+    }
+
+    pub fn roster(&self) -> &Roster {
+        self.roster.get_or_init(|| Roster::of(&self.facts))
+    }
+
+    /// The latest first.
+    pub(crate) fn on(&self, shelf: Shelf) -> impl Iterator<Item = &Session> {
+        self.roster().on(shelf).filter_map(|id| self.facts.get(id))
+    }
+
+    /// What has been read here counts as read, though the board has yet to hear of it.
+    pub(crate) fn count(&self, shelf: Shelf) -> Count {
+        let thread =
+            |command: &Command| if let Command::MarkRead { thread, .. } = *command { Some(thread) } else { None };
+        let threads: BTreeSet<ThreadId> = self.pending().filter_map(thread).collect();
+        let sessions = threads.into_iter().flat_map(|thread| self.facts.under::<Session>(thread));
+        let read = sessions.filter(|it| it.unread && !self.is_unread(it) && self.roster().is_on(shelf, it.id)).count();
+        let count = self.roster().count(shelf);
+        Count { unread: count.unread - read, ..count }
+    }
+
+    /// The sessions whose runs have put a post of the person's in Needs You, and that are not there anyway.
+    pub(crate) fn stalled<'a>(&'a self, clock: &'a Clock) -> impl Iterator<Item = &'a Session> {
+        let is_there = |session: &Session| self.roster().is_on(Shelf::NeedsYou(None), session.id);
+        self.on(Shelf::Running).filter(move |session| self.standing(session, clock).stalled && !is_there(session))
+    }
+
+    /// The board's time, which stands still while it is not heard from: nothing is known of what happened since.
+    pub(crate) fn now(&self, clock: &Clock) -> Option<Time> {
+        match self.connection {
+            Connection::Live => Some(clock.now() + self.skew),
+            Connection::Lost { since } => Some(since + self.skew),
+            Connection::NotYet | Connection::Refused { .. } => None,
+        }
+    }
+
+    pub(crate) fn standing(&self, session: &Session, clock: &Clock) -> Standing {
+        let standing = reins_rules::standing(&self.facts, session, self.now(clock).unwrap_or_default());
+        standing.changes_at.into_iter().for_each(|at| self.expect_change(at, clock));
+        standing
+    }
+
+    /// How many milliseconds it has been since a time of the board's, for words that change by the minute.
+    pub(crate) fn minutes_since(&self, then: Time, clock: &Clock) -> i64 {
+        let ms = self.now(clock).map_or(0, |now| now - then).max(0);
+        self.expect_change(then + (ms / 60_000 + 1) * 60_000, clock);
+        ms
+    }
+
+    /// Has the screen drawn again at a time of the board's.
+    pub(crate) fn expect_change(&self, at: Time, clock: &Clock) {
+        if self.is_live() {
+            clock.changes_at(at + -self.skew);
+        }
     }
 
     /// The receipt of something in the outbox.
     pub(crate) fn saved(&self) -> &'static str {
         if self.is_live() { "Saved" } else { "Saved · Not sent yet" }
     }
+}
+
+fn news(session: &Session) -> Time {
+    session.shown.as_ref().map_or(session.turned_at, |shown| shown.at.max(session.turned_at))
 }

@@ -9,6 +9,9 @@ use crate::*;
 /// What a handed-over session is asked, if the person adds nothing.
 pub const HANDOVER: &str = "Carry on with this work.";
 
+/// The start of the key of a [`next_step`].
+pub(crate) const NEXT_STEP: &str = "next-";
+
 /// What keeps a session from running, with the ways round it.
 pub fn obstacle(board: &Known, session: &Session, clock: &Clock) -> Option<Row> {
     let (facts, name, thread) = (&board.facts, words::name(&session.handle), session.thread);
@@ -23,9 +26,15 @@ pub fn obstacle(board: &Known, session: &Session, clock: &Clock) -> Option<Row> 
         Status::HourlyLimit => {
             let anyway = |label, always| send(label, Command::RunAnyway { thread, session: session.id, always });
             let always = "Let your own posts past the hourly limit from now on, for every agent on that machine?";
-            let row = notice(format!("{name} has reached its hourly limit. Your post is kept."));
-            row.action(anyway("Run anyway", false).primary())
-                .action(anyway("Always Run My Posts", true).confirm(always.into()))
+            let own = facts
+                .under::<Delivery>(session.id)
+                .any(|it| (it.state, it.author) == (Progress::Limited, Author::Person));
+            let row = notice(format!(
+                "{name} has reached its hourly limit. {} post is kept.",
+                if own { "Your" } else { "The" }
+            ));
+            let always = own.then(|| anyway("Always Run My Posts", true).confirm(always.into()));
+            Row { actions: [anyway("Run anyway", false).primary()].into_iter().chain(always).collect(), ..row }
         }
         Status::AllowanceRanOut => {
             let reset = reins_rules::reset_time(facts, session);
@@ -36,11 +45,31 @@ pub fn obstacle(board: &Known, session: &Session, clock: &Clock) -> Option<Row> 
             Row { actions: wait.into_iter().chain(handovers).collect(), ..row }
         }
         Status::Waiting => {
-            let row = notice(format!(
-                "{name} carries on at {}, when its allowance resets",
-                at(facts.get::<Wait>(session.id)?.until)
-            ));
-            row.action(send("Stop", stop(facts, thread, Some(session.id))).destructive())
+            let (wait, standing) = (facts.get::<Wait>(session.id), board.standing(session, clock));
+            let until = wait.map(|wait| at(wait.until)).unwrap_or_default();
+            let for_whom = || foot::waiting(board, session, &standing, clock).map(|row| row.plain());
+            let (text, deadline) = match wait.map(|wait| &wait.on) {
+                Some(Awaited::Reset) => (format!("{name} carries on at {until}, when its allowance resets"), false),
+                Some(Awaited::Pace) => (format!("{name} is put off until {until} by its hourly limit"), false),
+                Some(Awaited::Time) => (format!("{name} waiting until {until}"), false),
+                Some(Awaited::Event { trigger, .. }) => {
+                    (format!("{name} waiting for {}", reins_rules::awaited(trigger)), true)
+                }
+                Some(Awaited::Helpers { .. }) => {
+                    (for_whom().unwrap_or(format!("{name} waiting for its helpers")), true)
+                }
+                None => (for_whom()?, false),
+            };
+            let row = notice(text).icon(Icon::Waiting).detail(if deadline {
+                format!("Until {until} at the latest")
+            } else {
+                String::new()
+            });
+            let label = if wait.is_some_and(|wait| wait.on == Awaited::Pace) { "Run anyway" } else { "Carry on" };
+            let actions = [send(label, Command::CarryOn { thread, session: session.id })]
+                .into_iter()
+                .chain(stop_action(board, session));
+            foot::line(Row { actions: actions.collect(), ..row }, board, &standing, clock)
         }
         Status::HeldByTerminal | Status::OpenInTerminal => {
             let has_posts = facts.under::<Delivery>(session.id).next().is_some();
@@ -64,17 +93,66 @@ pub fn obstacle(board: &Known, session: &Session, clock: &Clock) -> Option<Row> 
         }
         _ => return None,
     };
-    let settles = |command: &&Command| match **command {
-        Command::RunAnyway { session: id, .. }
-        | Command::ContinueAtReset { session: id, .. }
-        | Command::TakeOver { session: id, .. } => id == session.id,
-        Command::Stop { thread: id, session: only, .. } => id == thread && only.is_none_or(|only| only == session.id),
-        _ => false,
-    };
-    if let Some(command) = board.pending().find(settles) {
+    if let Some(command) = board.pending().find(|command| settles(command, session)) {
         (row.detail, row.actions) = (format!("{}: {}", words::command(command), board.saved()), Vec::new());
     }
     Some(Row { dimmed: !board.is_live(), ..row }.voiced())
+}
+
+/// What a session's ending leaves for the person to do, other than reply.
+pub(crate) fn next_step(board: &Known, session: &Session) -> Option<Row> {
+    let (thread, id, status) = (session.thread, session.id, reins_rules::status(&board.facts, session));
+    let (label, command) = match status {
+        Status::Blocked => ("Carry on", Command::CarryOn { thread, session: id }),
+        Status::OutcomeUnknown => ("Mark as Done", Command::MarkDone { thread, session: id, seen: session.turned_at }),
+        Status::Archived => ("Bring Back", Command::BringBack { thread, session: Some(id) }),
+        _ => return None,
+    };
+    let text = format!("{}: {}", words::name(&session.handle), words::status(status));
+    let row = Row::new(RowKind::Notice, format!("{NEXT_STEP}{id}"), text).icon(words::group_icon(status.group()));
+    Some(match board.pending().find(|command| settles(command, session)) {
+        Some(command) => row.detail(format!("{}: {}", words::command(command), board.saved())),
+        None => {
+            let actions =
+                [Action::new(label, &Act::send(board.id, command))].into_iter().chain(stop_action(board, session));
+            Row { actions: actions.collect(), dimmed: !board.is_live(), ..row }
+        }
+    })
+}
+
+pub(crate) fn stop_action(board: &Known, session: &Session) -> Option<Action> {
+    let offered = reins_rules::can_stop(&board.facts, session) && !board.pending().any(|it| ends(it, session));
+    offered.then(|| {
+        Action::new("Stop", &Act::send(board.id, stop(&board.facts, session.thread, Some(session.id)))).destructive()
+    })
+}
+
+/// Whether a command stops a session.
+pub(crate) fn ends(command: &Command, session: &Session) -> bool {
+    match *command {
+        Command::Stop { thread, session: only, .. } | Command::Archive { thread, session: only, .. } => {
+            thread == session.thread && only.is_none_or(|only| only == session.id)
+        }
+        Command::Despawn { session: id, .. } => id == session.id,
+        _ => false,
+    }
+}
+
+/// Whether a command changes where a session stands.
+pub(crate) fn settles(command: &Command, session: &Session) -> bool {
+    match *command {
+        Command::RunAnyway { session: id, .. }
+        | Command::ContinueAtReset { session: id, .. }
+        | Command::TakeOver { session: id, .. }
+        | Command::CarryOn { session: id, .. }
+        | Command::MarkDone { session: id, .. }
+        | Command::MarkUnread { session: id, .. }
+        | Command::Label { session: id, .. } => id == session.id,
+        Command::BringBack { thread, session: only } => {
+            thread == session.thread && only.is_none_or(|it| it == session.id)
+        }
+        _ => ends(command, session),
+    }
 }
 
 /// Starts a thread from a session: from the turn that ended `at` an entry, or from now.

@@ -19,6 +19,10 @@ pub enum Route {
     Telemetry,
     NewChat(Option<(BoardId, ProjectId)>),
     Project(BoardId, ProjectId),
+    /// A project's archived sessions, or all of them.
+    Archived(Option<(BoardId, ProjectId)>),
+    Agent(BoardId, AgentId),
+    Workflow(BoardId, WorkflowId),
     Thread(BoardId, ThreadId),
     Steps(BoardId, ThreadId, SessionId),
     /// One entry in full, with a step's output.
@@ -52,6 +56,10 @@ impl Route {
             ["new"] => Route::NewChat(None),
             ["new", board, project] => Route::NewChat(Some((board.parse().ok()?, project.parse().ok()?))),
             ["project", board, project] => Route::Project(board.parse().ok()?, project.parse().ok()?),
+            ["archived"] => Route::Archived(None),
+            ["archived", board, id] => Route::Archived(Some((board.parse().ok()?, id.parse().ok()?))),
+            ["agent", board, agent] => Route::Agent(board.parse().ok()?, agent.parse().ok()?),
+            ["workflow", board, workflow] => Route::Workflow(board.parse().ok()?, workflow.parse().ok()?),
             ["thread", board, thread] => Route::Thread(board.parse().ok()?, thread.parse().ok()?),
             ["steps", board, thread, id] => Route::Steps(board.parse().ok()?, thread.parse().ok()?, id.parse().ok()?),
             ["entry", board, thread, at] => Route::Entry(board.parse().ok()?, thread.parse().ok()?, at.parse().ok()?),
@@ -65,7 +73,12 @@ impl Route {
     pub fn link(self) -> Link {
         let over = matches!(
             self,
-            Route::Steps(..) | Route::Entry(..) | Route::Adopt(..) | Route::PairDevice(_) | Route::PairMachine(_)
+            Route::Steps(..)
+                | Route::Workflow(..)
+                | Route::Entry(..)
+                | Route::Adopt(..)
+                | Route::PairDevice(_)
+                | Route::PairMachine(_)
         );
         Link { path: self.to_string(), over }
     }
@@ -92,6 +105,10 @@ impl fmt::Display for Route {
             Route::NewChat(None) => write!(f, "/new"),
             Route::NewChat(Some((board, project))) => write!(f, "/new/{board}/{project}"),
             Route::Project(board, project) => write!(f, "/project/{board}/{project}"),
+            Route::Archived(None) => write!(f, "/archived"),
+            Route::Archived(Some((board, project))) => write!(f, "/archived/{board}/{project}"),
+            Route::Agent(board, agent) => write!(f, "/agent/{board}/{agent}"),
+            Route::Workflow(board, workflow) => write!(f, "/workflow/{board}/{workflow}"),
             Route::Thread(board, thread) => write!(f, "/thread/{board}/{thread}"),
             Route::Steps(board, thread, session) => write!(f, "/steps/{board}/{thread}/{session}"),
             Route::Entry(board, thread, position) => write!(f, "/entry/{board}/{thread}/{position}"),

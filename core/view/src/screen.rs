@@ -98,7 +98,7 @@ impl Screen {
     /// What has changed since the last call, if anything.
     pub fn update(&mut self, world: &World, clock: &Clock) -> Option<Update> {
         let (mut head, rows) = page(self.route, world, clock).unwrap_or_else(gone);
-        head.count = home::count(world);
+        head.count = home::count(world, clock);
         head.lines = lines::lines(world, self.route, clock).into_iter().map(Row::voiced).collect();
         head.foot = head.foot.into_iter().map(Row::voiced).collect();
         let mut splices = Vec::new();
@@ -129,7 +129,7 @@ impl Head {
 
 fn page(route: Route, world: &World, clock: &Clock) -> Option<Page> {
     match route {
-        Route::Home => Some(home::home(world)),
+        Route::Home => Some(home::home(world, clock)),
         Route::Menu => Some(home::menu(world, clock)),
         Route::Settings => Some(settings::settings(world, clock)),
         _ if world.boards.is_empty() => Some(pairing::connect()),
@@ -139,6 +139,9 @@ fn page(route: Route, world: &World, clock: &Clock) -> Option<Page> {
         Route::Telemetry => Some(telemetry::telemetry(world, clock)),
         Route::NewChat(project) => Some(forms::new_chat(world, project)),
         Route::Project(board, project) => sessions::project(world, world.board(board)?, project, clock),
+        Route::Archived(scope) => Some(sessions::archived(world, scope, clock)),
+        Route::Agent(board, agent) => inbox::agent(world, world.board(board)?, agent),
+        Route::Workflow(board, workflow) => workflows::review(world.board(board)?, workflow, clock),
         Route::Thread(board, thread) => thread::thread(world, world.board(board)?, thread, clock),
         Route::Steps(board, _, session) => steps::steps(world, world.board(board)?, session, clock),
         Route::Adopt(board, project) => Some(offers::adoptable(world.board(board)?, project, clock)),

@@ -1,71 +1,52 @@
-//! Sessions as rows, and the screens that list them by group.
+//! The screens that list sessions by group.
 
 use std::cmp::Reverse;
 
 use reins_model::*;
 use reins_rules::{Group, Status};
 
+use crate::roster::{Count, Shelf};
 use crate::screen::Page;
+use crate::session_row::session_row;
 use crate::*;
 
 pub type Listed<'a> = (&'a Known, &'a Session, Status);
+/// A project, or with none, every board.
+pub(crate) type Scope = Option<(BoardId, ProjectId)>;
+
+const GROUPS: [Group; 5] = [Group::NeedsYou, Group::Waiting, Group::Working, Group::Done, Group::Paused];
 
 /// Every session, by group, and the latest first in each.
 pub fn sessions<'a>(world: &World<'a>) -> Vec<Listed<'a>> {
-    sorted(world.boards.iter().flat_map(|&board| board.facts.all().map(move |session| (board, session))))
+    let all = world
+        .boards
+        .iter()
+        .flat_map(|&board| board.facts.all().map(move |it| (board, it, reins_rules::status(&board.facts, it))));
+    let mut listed: Vec<Listed> = all.collect();
+    listed.sort_by_key(|(_, session, status)| (status.group(), Reverse(session.turned_at)));
+    listed
 }
 
-/// "Fixer: Editing checkout.ts" over "7:12 · 12 steps"; or what a finished turn left running.
-pub fn run_row(board: &Known, session: &Session, clock: &Clock) -> Option<Row> {
-    let name = words::name(&session.handle);
-    let key = format!("run-{}", session.id);
-    let mut row = match &session.run {
-        Some(run) => {
-            let doing = match (reins_rules::status(&board.facts, session), &run.last_step) {
-                _ if run.stage == Stage::InLine && !session.stopping => "Waiting its turn (max_concurrent)".into(),
-                (Status::Working, _) if run.open_text.is_some() => "Writing".into(),
-                (Status::Working, Some(step)) => words::activity(step),
-                (status, _) => words::status(status).into(),
-            };
-            let started = run.started_at + -board.skew;
-            let time = match (&board.connection, offline_since(board, session)) {
-                (_, Some(since)) => format!("its machine is offline, since {}", clock.at(since + -board.skew)),
-                (Connection::Live, _) => clock.since(started),
-                (Connection::Lost { since }, _) => clock::span((*since - started).max(0) / 1000),
-                _ => String::new(),
-            };
-            let steps = words::count(run.steps as usize, "step");
-            Row::new(RowKind::Run, key, format!("{name}: {doing}")).detail(words::dotted([time.as_str(), &steps]))
-        }
-        None if session.leftovers.is_empty() => return None,
-        None => {
-            let doing = if session.stopping { "Stopping" } else { "Left running" };
-            Row::new(RowKind::Run, key, format!("{name}: {doing}")).detail(session.leftovers.join(", "))
-        }
+/// The person's posts whose runs have gone quiet for long, or offline.
+pub fn stalled_posts(world: &World, clock: &Clock) -> Vec<Row> {
+    let row = |board: &Known, session: &Session| {
+        let (post, run) = (session.run.as_ref()?.post.as_ref()?, run_row(board, session, clock)?);
+        let row = Row::new(RowKind::Item, format!("stalled-{}", session.id), format!("Your post: {post}"));
+        let row = row.icon(Icon::NeedsYou).detail(format!("{}\n{}", run.plain(), run.detail));
+        let (reference, route) = (session.thread.to_string(), Route::Thread(board.id, session.thread));
+        Some(Row { attention: true, dimmed: !board.is_live(), actions: run.actions, reference, ..row.opens(route) })
     };
-    let stops = |command: &Command| {
-        matches!(*command, Command::Stop { thread, session: only, .. }
-            if thread == session.thread && only.is_none_or(|only| only == session.id))
-    };
-    if board.pending().any(stops) {
-        row.detail = format!("Stop: {}", board.saved());
-    } else if reins_rules::can_stop(&board.facts, session) {
-        let stop = Act::send(board.id, stop(&board.facts, session.thread, Some(session.id)));
-        row.actions.push(Action::new("Stop", &stop).destructive());
-    }
-    row.dimmed = !board.is_live() || offline_since(board, session).is_some();
-    Some(row.icon(Icon::Working).opens(Route::Steps(board.id, session.thread, session.id)).voiced())
+    world.boards.iter().flat_map(|board| board.stalled(clock).filter_map(|session| row(board, session))).collect()
 }
 
 pub(crate) fn needs_you(world: &World, clock: &Clock) -> Page {
-    let mut listed = sessions(world);
-    let working = listed.iter().filter(|(.., status)| status.group() == Group::Working).count();
-    listed.retain(|(.., status)| status.group() == Group::NeedsYou);
-    let mut rows = group(world, &listed, Route::NeedsYou, clock);
+    let mut rows = shelf(world, None, Shelf::NeedsYou(None), Route::NeedsYou, clock);
+    rows.extend(stalled_posts(world, clock));
     if rows.is_empty() {
         rows = home::first_steps(world);
     }
     if rows.is_empty() {
+        let working = count(world, None, Shelf::Group(None, Group::Working)).sessions;
         let detail = if working > 0 { format!("{} at work.", words::count(working, "agent")) } else { String::new() };
         let text = if world.boards.iter().all(|it| it.is_live()) {
             "Nothing needs you"
@@ -78,21 +59,28 @@ pub(crate) fn needs_you(world: &World, clock: &Clock) -> Page {
 }
 
 pub(crate) fn all(world: &World, clock: &Clock) -> Page {
-    let mut rows = groups(world, &sessions(world), Route::Sessions, clock);
+    let mut rows = groups(world, None, &GROUPS, Route::Sessions, clock);
     rows.extend(world.boards.iter().flat_map(|board| unstarted(board, None)));
     if rows.is_empty() {
         rows = home::first_steps(world);
     }
     rows.extend(rows.is_empty().then(|| no_sessions(None)));
+    rows.extend(archived_row(world, None));
     (Head { actions: vec![forms::compose(None)], ..Head::titled("All Sessions") }, rows)
 }
 
+pub(crate) fn archived(world: &World, scope: Scope, clock: &Clock) -> Page {
+    let on = Shelf::Group(scope.map(|(_, project)| project), Group::Archived);
+    let mut rows = shelf(world, scope, on, Route::Archived(scope), clock);
+    rows.extend(rows.is_empty().then(|| Row::new(RowKind::Empty, "none", "Nothing is archived").icon(Icon::Archive)));
+    let project = scope.and_then(|(board, project)| world.board(board)?.facts.get::<Project>(project));
+    (Head { subtitle: project.map_or("", Project::name).to_owned(), ..Head::titled("Archived sessions") }, rows)
+}
+
 pub(crate) fn project(world: &World, board: &Known, id: ProjectId, clock: &Clock) -> Option<Page> {
-    let project = board.facts.get::<Project>(id)?;
-    let threads = || board.facts.under::<Thread>(id);
-    let listed = sorted(threads().flat_map(|thread| board.facts.under(thread.id)).map(|session| (board, session)));
-    let mut rows = groups(world, &listed, Route::Project(board.id, id), clock);
-    let mut idle: Vec<&Thread> = threads().filter(|it| board.facts.under::<Session>(it.id).next().is_none()).collect();
+    let (project, scope) = (board.facts.get::<Project>(id)?, Some((board.id, id)));
+    let mut rows = groups(world, scope, &GROUPS, Route::Project(board.id, id), clock);
+    let mut idle: Vec<&Thread> = board.roster().empty_threads(id).filter_map(|id| board.facts.get(id)).collect();
     idle.sort_by_key(|thread| Reverse(thread.posted_at));
     rows.extend((!idle.is_empty()).then(|| Row::new(RowKind::Heading, "idle", "No agent yet")));
     rows.extend(idle.into_iter().map(|thread| {
@@ -100,14 +88,16 @@ pub(crate) fn project(world: &World, board: &Known, id: ProjectId, clock: &Clock
         Row { aside: clock.at(thread.posted_at + -board.skew), ..row.opens(Route::Thread(board.id, thread.id)) }
     }));
     rows.extend(unstarted(board, Some(id)));
-    rows.extend(rows.is_empty().then(|| no_sessions(Some((board.id, id)))));
+    rows.extend(rows.is_empty().then(|| no_sessions(scope)));
+    rows.extend(archived_row(world, scope));
+    rows.extend(workflows::rows(board, id, clock));
     let head = Head {
         subtitle: settings::whereabouts(world, board, project),
-        actions: reveal(world, board, project)
+        actions: reveal(world, board, project.machine, &project.info.path)
             .into_iter()
             .chain([
                 Action::opens("Adopt a Session…", Route::Adopt(board.id, id)).icon(Icon::Run),
-                forms::compose(Some((board.id, id))),
+                forms::compose(scope),
             ])
             .collect(),
         ..Head::titled(project.name())
@@ -116,75 +106,63 @@ pub(crate) fn project(world: &World, board: &Known, id: ProjectId, clock: &Clock
 }
 
 /// Sessions under their groups' headings.
-pub(crate) fn groups(world: &World, listed: &[Listed], route: Route, clock: &Clock) -> Vec<Row> {
+pub(crate) fn groups(world: &World, scope: Scope, groups: &[Group], route: Route, clock: &Clock) -> Vec<Row> {
     let mut rows = Vec::new();
-    for listed in listed.chunk_by(|a, b| a.2.group() == b.2.group()) {
-        let name = words::group(listed[0].2.group());
-        let unread = listed.iter().filter(|(board, session, _)| board.is_unread(session)).count();
+    for &group in groups {
+        let (name, on) = (words::group(group), Shelf::Group(scope.map(|(_, project)| project), group));
+        let Count { sessions: sessions @ 1.., unread } = count(world, scope, on) else { continue };
         let unread = if unread > 0 { format!("{unread} unread") } else { String::new() };
-        let heading =
-            Row::new(RowKind::Heading, name, words::dotted([format!("{name} {}", listed.len()).as_str(), &unread]));
-        rows.push(Row { attention: listed[0].2.group() == Group::NeedsYou, ..heading });
-        rows.extend(group(world, listed, route, clock));
+        let heading = Row::new(RowKind::Heading, name, words::dotted([format!("{name} {sessions}").as_str(), &unread]));
+        rows.push(Row { attention: group == Group::NeedsYou, ..heading });
+        rows.extend(shelf(world, scope, on, route, clock));
     }
     rows
 }
 
-pub(crate) fn reveal(world: &World, board: &Known, project: &Project) -> Option<Action> {
-    let here = world.finder && board.local && board.facts.get::<Machine>(project.machine)?.local;
-    here.then(|| Action::new("Show in Finder", &Act::Reveal { path: project.info.path.clone() }).icon(Icon::Folder))
+pub(crate) fn count(world: &World, scope: Scope, shelf: Shelf) -> Count {
+    boards(world, scope).map(|board| board.count(shelf)).fold(Count::default(), |sum, count| Count {
+        sessions: sum.sessions + count.sessions,
+        unread: sum.unread + count.unread,
+    })
 }
 
-fn group(world: &World, listed: &[Listed], route: Route, clock: &Clock) -> Vec<Row> {
+pub(crate) fn unread(world: &World, scope: Scope) -> usize {
+    GROUPS.iter().map(|group| count(world, scope, Shelf::Group(scope.map(|(_, project)| project), *group)).unread).sum()
+}
+
+pub(crate) fn reveal(world: &World, board: &Known, machine: MachineId, path: &str) -> Option<Action> {
+    let here = world.finder && board.local && board.facts.get::<Machine>(machine)?.local;
+    here.then(|| Action::new("Show in Finder", &Act::Reveal { path: path.to_owned() }).icon(Icon::Folder))
+}
+
+fn boards<'a>(world: &World<'a>, scope: Scope) -> impl Iterator<Item = &'a Known> {
+    world.boards.iter().copied().filter(move |board| scope.is_none_or(|(only, _)| only == board.id))
+}
+
+fn shelf(world: &World, scope: Scope, shelf: Shelf, route: Route, clock: &Clock) -> Vec<Row> {
+    let latest = boards(world, scope)
+        .flat_map(|board| board.on(shelf).take(world.window.saturating_add(1)).map(move |it| (board, it)));
+    let mut listed: Vec<(&Known, &Session)> = latest.collect();
+    listed.sort_by_key(|(_, session)| Reverse(session.turned_at));
     let mut rows = Vec::new();
-    for &(board, session, status) in listed.iter().take(world.window) {
-        rows.push(session_row(world, (board, session, status), route, clock));
-        rows.extend(cards::in_list(board, session));
+    for &(board, session) in listed.iter().take(world.window) {
+        rows.push(session_row(world, board, session, route, clock));
+        // The row has the mark in its place.
+        let mark = reins_rules::archive_card(&board.facts, session).map(|card| cards::key(card.id));
+        rows.extend(cards::in_list(board, session).into_iter().filter(|row| Some(&row.key) != mark.as_ref()));
     }
-    if let Some((.., status)) = listed.get(world.window) {
-        let key = format!("more-{}", words::group(status.group()));
+    if listed.len() > world.window {
+        let key = format!("more-{shelf:?}");
         rows.push(Row::new(RowKind::Empty, key, "").action(Action::new("Show More", &Act::More { route })));
     }
     rows
 }
 
-fn session_row(world: &World, (board, session, status): Listed, route: Route, clock: &Clock) -> Row {
-    let thread = board.facts.get::<Thread>(session.thread);
-    let project = thread.and_then(|thread| board.facts.get::<Project>(thread.project));
-    let run = run_row(board, session, clock);
-    let name = words::name(&session.handle);
-    let reason = limits::first_line(session.ending.as_ref().map_or("", words::reason), limits::LINE_BYTES);
-    let obstacle = offers::obstacle(board, session, clock);
-    let detail = match obstacle.as_ref().or(run.as_ref()) {
-        // The row says the status already.
-        Some(run) if run.plain() == format!("{name}: {}", words::status(status)) => {
-            words::dotted([&*name, &run.detail])
-        }
-        Some(run) => words::dotted([&*run.plain(), &run.detail]),
-        None if reason.is_empty() => name,
-        None => format!("{name}: {reason}"),
-    };
-    let place = project.filter(|_| !matches!(route, Route::Project(..))).map_or("", Project::name);
-    let mut menu: Vec<Action> = obstacle.into_iter().chain(run).flat_map(|row| row.actions).collect();
-    menu.push(offers::branch("Branch…", board, session, None));
-    let mut labels = std::collections::BTreeSet::new();
-    menu.retain(|action| labels.insert(action.label.clone()));
-    if let Some(read) = board.mark_read(session.thread) {
-        menu.push(Action::new("Mark as Read", &Act::send(board.id, read)));
-    }
-    menu.extend(project.and_then(|project| reveal(world, board, project)));
-    let title = thread.map_or("", |thread| &thread.title);
-    let row = Row::new(RowKind::Session, format!("session-{}", session.id), title).detail(detail);
-    Row {
-        status: words::status(status).into(),
-        aside: words::dotted([place, &clock.at(session.turned_at + -board.skew)]),
-        attention: status.group() == Group::NeedsYou,
-        unread: board.is_unread(session),
-        dimmed: !board.is_live() || (session.run.is_some() && offline_since(board, session).is_some()),
-        reference: session.thread.to_string(),
-        menu,
-        ..row.icon(words::group_icon(status.group())).opens(Route::Thread(board.id, session.thread))
-    }
+fn archived_row(world: &World, scope: Scope) -> Option<Row> {
+    let archived = count(world, scope, Shelf::Group(scope.map(|(_, project)| project), Group::Archived)).sessions;
+    let row =
+        Row::new(RowKind::Item, "archived", "Archived sessions").icon(Icon::Archive).opens(Route::Archived(scope));
+    (archived > 0).then(|| Row { aside: archived.to_string(), ..row })
 }
 
 /// Threads that are still in the outbox.
@@ -210,15 +188,4 @@ fn unstarted(board: &Known, only: Option<ProjectId>) -> Vec<Row> {
 
 fn no_sessions(project: Option<(BoardId, ProjectId)>) -> Row {
     Row::new(RowKind::Empty, "none", "No sessions yet").icon(Icon::Thread).action(forms::compose(project).primary())
-}
-
-fn sorted<'a>(sessions: impl Iterator<Item = (&'a Known, &'a Session)>) -> Vec<Listed<'a>> {
-    let mut listed: Vec<Listed> =
-        sessions.map(|(board, it)| (board, it, reins_rules::status(&board.facts, it))).collect();
-    listed.sort_by_key(|(_, session, status)| (status.group(), Reverse(session.turned_at)));
-    listed
-}
-
-fn offline_since(board: &Known, session: &Session) -> Option<Time> {
-    board.facts.get::<Machine>(session.machine)?.offline_since
 }

@@ -20,7 +20,9 @@ pub(crate) fn steps(world: &World, board: &Known, session: SessionId, clock: &Cl
         !earlier
     });
     let step = |(_, entry): (usize, &Entry)| {
-        Some(Row { aside: clock.at(entry.at + -board.skew), ..entries::step(board, session.thread, entry)? })
+        let Body::Step { number, .. } = entry.body else { return None };
+        let aside = format!("{} · step {number}", clock.at(entry.at + -board.skew));
+        Some(Row { aside, ..entries::step(board, session.thread, entry)? })
     };
     let mut rows: Vec<Row> = run.filter_map(step).take(world.window.saturating_add(1)).collect();
     if rows.len() > world.window || !whole {
@@ -43,6 +45,7 @@ pub(crate) fn entry(board: &Known, route: Route) -> Page {
         Body::Card { request: request @ Request::Permission { detail, .. }, .. } => {
             (words::request(entry.handle.as_deref().unwrap_or_default(), request), words::visible(detail).into_owned())
         }
+        Body::File { path, .. } => (words::visible(path).into_owned(), words::visible(output).into_owned()),
         Body::Post { text, .. } | Body::Text { text, .. } => ("Post".into(), text.clone()),
         _ => ("Details".into(), String::new()),
     };

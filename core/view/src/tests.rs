@@ -37,7 +37,7 @@ fn clock(ms: i64) -> Clock {
 
 fn text(position: Position, text: &str) -> Entry {
     let body = Body::Text { text: text.into(), state: TextState::Streaming };
-    Entry { position, at: START, handle: Some("fixer".into()), body }
+    Entry { position, at: START, handle: Some("fixer".into()), body, reactions: Vec::new() }
 }
 
 fn labels(row: &Row) -> Vec<&str> {

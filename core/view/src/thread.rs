@@ -30,8 +30,7 @@ pub(crate) fn thread(world: &World, board: &Known, id: ThreadId, clock: &Clock) 
         send: post("Send", false).primary(),
         others: running.then(|| post("After this turn", true)).into_iter().collect(),
     };
-    let mut foot: Vec<Row> = sessions.iter().filter_map(|session| run_row(board, session, clock)).collect();
-    foot.extend(sessions.iter().filter_map(|session| offers::obstacle(board, session, clock)));
+    let (fold, mut foot) = foot::foot(board, id, clock);
     // A card from before the window could not be reached otherwise.
     let above = |card: &Card| transcript.is_none_or(|transcript| transcript.get(card.position).is_none());
     let hidden = sessions.iter().filter(|session| board.facts.under::<Card>(session.id).any(above));
@@ -44,9 +43,21 @@ pub(crate) fn thread(world: &World, board: &Known, id: ThreadId, clock: &Clock) 
             format!("The latest of this thread is on {}, and will load when that can be reached.", world.name(board));
         foot.insert(0, Row::new(RowKind::Notice, "behind", text).icon(Icon::Offline));
     }
+    let folder = thread
+        .filter(|it| it.worktree.is_some())
+        .and_then(|_| sessions.iter().find(|it| it.worktree.is_some() && !it.archived));
+    let place =
+        folder.and_then(|it| Some((it.machine, it.folder.as_ref()?))).or(project.map(|it| (it.machine, &it.info.path)));
+    let mut actions: Vec<Action> =
+        place.and_then(|(machine, path)| sessions::reveal(world, board, machine, path)).into_iter().collect();
+    actions.extend(thread.map(|thread| item_action(board, thread)));
+    actions.extend(sessions.iter().any(|it| !it.archived).then(|| session_row::archive_action(board, id, None)));
+    let item = thread.and_then(|thread| thread.item.as_ref()).map(words::item);
+    let in_worktree = if folder.is_some() { "in a worktree" } else { "" };
     let head = Head {
-        subtitle: words::dotted([project.map_or("", Project::name), &names]),
-        actions: project.and_then(|project| sessions::reveal(world, board, project)).into_iter().collect(),
+        subtitle: words::dotted([project.map_or("", Project::name), in_worktree, item.as_ref().unwrap_or(&names)]),
+        actions,
+        fold,
         foot,
         jump: card.map(|card| Jump { label: "Question waiting".into(), key: cards::key(card.id) }),
         composer: Some(composer),
@@ -65,8 +76,28 @@ pub(crate) fn unsent_title(command: &Command) -> String {
 
 /// The command that stops one session of a thread, or all of them, as this device sees them now.
 pub fn stop(facts: &Facts, thread: ThreadId, session: Option<SessionId>) -> Command {
-    let named = facts.under::<Session>(thread).filter(|found| session.is_none_or(|id| found.id == id));
-    Command::Stop { thread, session, runs: named.filter_map(|session| Some(session.run.as_ref()?.id)).collect() }
+    Command::Stop { thread, session, runs: runs(facts, thread, session) }
+}
+
+/// The runs that are going in a thread, or that of one session.
+pub(crate) fn runs(facts: &Facts, thread: ThreadId, only: Option<SessionId>) -> Vec<RunId> {
+    let named = facts.under::<Session>(thread).filter(|found| only.is_none_or(|id| found.id == id));
+    let with_helpers = named.flat_map(|it| std::iter::once(it).chain(reins_rules::descendants(facts, it.id)));
+    with_helpers.filter_map(|session| Some(session.run.as_ref()?.id)).collect()
+}
+
+fn item_action(board: &Known, thread: &Thread) -> Action {
+    let Item { owner, doers } = thread.item.clone().unwrap_or_default();
+    let doers: Vec<String> = doers.into_iter().map(|doer| doer.handle).collect();
+    let fields = [
+        Field::new(FieldKind::Line, "Owner", "An agent's handle, or leave it for you")
+            .value(&owner.map(|it| it.handle).unwrap_or_default()),
+        Field::new(FieldKind::Line, "Doers", "Handles. Their work shows here, wherever it is.")
+            .value(&doers.join(", ")),
+    ];
+    Action::new("Owner and Doers…", &Act::Item { board: board.id, thread: thread.id })
+        .icon(Icon::Agent)
+        .form("Save", fields)
 }
 
 /// Whether it is drawn as a post at the end of `thread`.

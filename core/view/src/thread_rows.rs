@@ -51,7 +51,7 @@ impl ThreadRows {
         let sessions = || board.facts.under::<Session>(thread);
         let posts = sessions().flat_map(|it| board.facts.under::<Delivery>(it.id)).map(|delivery| delivery.position);
         let cards = sessions().flat_map(|it| board.facts.under::<Card>(it.id)).map(|card| card.position);
-        let steps = sessions().flat_map(|it| &it.run).flat_map(|run| &run.open_steps).map(|(_, position)| *position);
+        let steps = sessions().flat_map(|it| &it.run).flat_map(|run| &run.open_steps).map(|step| step.position);
         let mut changed = std::mem::replace(&mut self.live, posts.chain(cards).chain(steps).collect());
         changed.extend(&self.live);
         changed.extend(transcript.changed_since(std::mem::replace(&mut self.revision, transcript.revision())));

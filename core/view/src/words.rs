@@ -20,6 +20,7 @@ pub fn status(status: Status) -> &'static str {
         Status::Blocked => "Blocked",
         Status::OutcomeUnknown => "Outcome unknown",
         Status::UnexpectedStop => "Unexpected stop",
+        Status::AskedToLook => "Asked you to look at a file",
         Status::HourlyLimit => "Hourly limit reached",
         Status::HeldByTerminal => "Held by a terminal",
         Status::Waiting => "Waiting",
@@ -28,6 +29,8 @@ pub fn status(status: Status) -> &'static str {
         Status::Complete => "Complete",
         Status::NothingToDo => "Nothing to do",
         Status::StoppedByYou => "Stopped by you",
+        Status::StoppedByAgent => "Stopped by the agent that started it",
+        Status::Archived => "Archived",
         Status::AllowanceRanOut => "Its allowance ran out",
     }
 }
@@ -39,6 +42,7 @@ pub fn group(group: Group) -> &'static str {
         Group::Working => "Working",
         Group::Done => "Done",
         Group::Paused => "Paused",
+        Group::Archived => "Archived",
     }
 }
 
@@ -70,6 +74,7 @@ pub fn request(handle: &str, request: &Request) -> String {
     let (verb, subject) = match request {
         Request::Permission { activity, .. } => (activity.verb, visible(&activity.subject)),
         Request::Question { text, .. } => return format!("{name} asks: {text}"),
+        Request::Archive { .. } => return "The agent asks to archive this session".into(),
         Request::Unknown => return format!("{name} asks something that needs a newer Reins to show"),
     };
     let verb = match verb {
@@ -88,6 +93,8 @@ pub fn request(handle: &str, request: &Request) -> String {
 
 pub fn answer(request: &Request, answer: &Answer) -> String {
     match (request, answer) {
+        (Request::Archive { .. }, Answer::Allow) => "Approved".into(),
+        (Request::Archive { .. }, Answer::Deny) => "Kept".into(),
         (_, Answer::Allow) => "Allowed".into(),
         (_, Answer::Always) => "Always allowed".into(),
         (Request::Permission { .. }, Answer::Text { text }) => {
@@ -120,6 +127,19 @@ pub fn command(command: &Command) -> &'static str {
         Command::AnswerCard { .. } => "An answer to a card",
         Command::Stop { .. } => "Stop",
         Command::MarkRead { .. } => "Mark as Read",
+        Command::MarkUnread { .. } => "Mark as Unread",
+        Command::MarkDone { .. } => "Mark as Done",
+        Command::CarryOn { .. } => "Carry on",
+        Command::Archive { .. } => "Archive",
+        Command::BringBack { .. } => "Bring Back",
+        Command::Label { .. } => "Labels",
+        Command::React { .. } => "A reaction",
+        Command::SetItem { .. } => "Owner and Doers",
+        Command::Despawn { .. } => "Despawn",
+        Command::Emit { .. } => "An event",
+        Command::ApproveWorkflow { digest: Some(_), .. } => "Approve",
+        Command::ApproveWorkflow { digest: None, .. } => "Turn Off",
+        Command::RunWorkflow { .. } => "Run Now",
         Command::Configure { .. } => "A change to the settings",
         Command::ForgetDevice { .. } | Command::ForgetMachine { .. } => "Forget",
         Command::Dismiss { .. } => "Dismiss",
@@ -147,22 +167,24 @@ pub fn reason(ending: &Ending) -> &str {
         Ending::Interrupted => "It was interrupted to take your post.",
         Ending::InTerminal => "A terminal has this session, so your post is kept until you take it over.",
         Ending::Adopted => "It was begun in a terminal. Post to carry on.",
-        Ending::Stopped => "",
+        Ending::Stopped | Ending::StoppedByAgent => "",
     }
 }
 
 pub fn note(note: &Note) -> String {
     match note {
-        Note::NobodyWoken { unknown } => {
-            let Some(handle) = unknown.first() else {
-                return "Nobody was woken. Mention an agent with @ to wake it.".into();
-            };
-            match Runtime::BUILT_IN.into_iter().find(|runtime| runtime.word() == handle) {
-                Some(runtime) => format!("Nobody was woken. {}", install(runtime)),
-                None => format!("Nobody was woken: no agent here is called @{handle}."),
-            }
-        }
+        Note::NobodyWoken { unknown, missing } => match (missing, unknown.first()) {
+            (Some(runtime), _) => format!("Nobody was woken. {}", install(*runtime)),
+            (None, Some(handle)) => format!("Nobody was woken: no agent here is called @{handle}."),
+            (None, None) => "Nobody was woken. Mention an agent with @ to wake it.".into(),
+        },
         Note::NoSuchAgent { unknown } => format!("No agent here is called @{}.", unknown.join(" or @")),
+        Note::NotWoken { handle, why } => reins_rules::obstacle(handle, why),
+        Note::Spawned { helper, by, .. } => format!("{} spawned @{helper}.", by.as_deref().map_or("You".into(), name)),
+        Note::Despawned { helper } => format!("@{helper} was despawned."),
+        Note::Workflow { name, because } => format!("A run of the workflow {name}. {because}"),
+        Note::Archived => "Archived.".into(),
+        Note::BroughtBack => "Brought back.".into(),
         Note::Restarted => "A restart cut this run off. It is being resumed.".into(),
         Note::AllowanceBack => "Its allowance has reset, so it carries on.".into(),
         Note::HourlyLimit { handle, runs } => {
@@ -200,6 +222,58 @@ pub fn usage(usage: &Usage) -> String {
         format!("{} tokens in · {} out", tokens(usage.input_tokens), tokens(usage.output_tokens)).as_str(),
         &cost.unwrap_or_default(),
     ])
+}
+
+pub(crate) const TESTS_FAILED: &str = "Its last test run failed";
+
+/// "3 files changed, +40 −12 · 1 commit · 2 commands failed: make; npm test". What is not known is left out.
+pub fn proof(Proof { changed, failed, failures, .. }: &Proof) -> String {
+    let mut parts = Vec::new();
+    if let Some(&Changed { files, added, removed, commits }) = changed.as_ref() {
+        parts.push(match files {
+            0 => "No file changed".to_owned(),
+            _ => format!("{} changed, +{added} −{removed}", count(files as usize, "file")),
+        });
+        parts.extend((commits > 0).then(|| count(commits as usize, "commit")));
+    }
+    parts.extend(
+        (*failed > 0).then(|| format!("{} failed: {}", count(*failed as usize, "command"), failures.join("; "))),
+    );
+    parts.join(" · ")
+}
+
+/// Where a post is that has not gone to its agent.
+pub fn progress(progress: Progress) -> &'static str {
+    match progress {
+        Progress::Queued => "Queued",
+        Progress::AfterTurn => "Queued for after this turn",
+        Progress::Urgent | Progress::Sent => "Sending now",
+        Progress::Limited => "Held by the hourly limit",
+        Progress::Held => "Held until your next post",
+    }
+}
+
+/// "Owner: Lead · Doers: Fixer and Scout".
+pub fn item(Item { owner, doers }: &Item) -> String {
+    let owner = format!("Owner: {}", owner.as_ref().map_or("you".into(), |owner| name(&owner.handle)));
+    let doers = listed(doers.iter().map(|doer| name(&doer.handle)).collect());
+    if doers.is_empty() { owner } else { format!("{owner} · Doers: {doers}") }
+}
+
+/// "25 min", "2 h 5 min".
+pub fn minutes(ms: i64) -> String {
+    match ms / 60_000 {
+        ..1 => "under 1 min".to_owned(),
+        minutes @ 1..120 => format!("{minutes} min"),
+        minutes if minutes % 60 == 0 => format!("{} h", minutes / 60),
+        minutes => format!("{} h {} min", minutes / 60, minutes % 60),
+    }
+}
+
+/// "Fixer, Scout and Lead".
+pub(crate) fn listed(mut names: Vec<String>) -> String {
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 /// "max_minutes = 30 · permission_mode = ask".
@@ -249,7 +323,9 @@ pub(crate) fn group_icon(group: Group) -> Icon {
         Group::NeedsYou => Icon::NeedsYou,
         Group::Working => Icon::Working,
         Group::Done => Icon::Done,
-        Group::Waiting | Group::Paused => Icon::Paused,
+        Group::Waiting => Icon::Waiting,
+        Group::Paused => Icon::Paused,
+        Group::Archived => Icon::Archive,
     }
 }
 

@@ -48,7 +48,7 @@ async fn finish(server: &ToolServer, grant: &Grant, arguments: Value) -> (bool, 
 }
 
 async fn answer(calls: &mut mpsc::Receiver<Call>, with: Result<&str, &str>) -> (u64, Tool) {
-    let call = calls.recv().await.unwrap();
+    let call = tokio::time::timeout(Duration::from_secs(60), calls.recv()).await.expect("no call came").unwrap();
     call.reply.send(with.map(Into::into).map_err(Into::into)).unwrap();
     (call.process, call.tool)
 }
@@ -140,7 +140,10 @@ async fn a_refusal_or_silence_from_the_node_is_the_tools_failure() {
     let grant = server.grant(1);
     let arguments = json!({ "outcome": "complete", "summary": "é".repeat(SUMMARY_BYTES) });
     let (result, (_, Tool::FinishTurn { summary, .. })) =
-        tokio::join!(finish(&server, &grant, arguments.clone()), answer(&mut calls, Err("Too late.")));
+        tokio::join!(finish(&server, &grant, arguments.clone()), answer(&mut calls, Err("Too late.")))
+    else {
+        panic!("another tool was called")
+    };
     assert_eq!(result, (true, "Too late.".into()));
     assert!(summary.len() <= SUMMARY_BYTES && summary.ends_with("é…"));
 

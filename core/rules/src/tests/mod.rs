@@ -48,6 +48,7 @@ impl Table {
         for write in decision.writes {
             match write {
                 Write::Append(_, entry) => self.entries.push(entry),
+                Write::Attach(..) => {}
                 Write::Amend(_, position, amendment) => self.entries[position as usize].amend(&amendment),
             }
         }
@@ -74,7 +75,8 @@ impl Table {
 
     fn start(&mut self, text: &str) {
         let (text, choices) = (text.into(), Choices::default());
-        self.send(Command::NewThread { text, project: None, current: None, agent: None, choices }).unwrap();
+        self.send(Command::NewThread { worktree: false, text, project: None, current: None, agent: None, choices })
+            .unwrap();
     }
 
     fn post(&mut self, text: &str) -> PostId {
@@ -99,7 +101,7 @@ impl Table {
     /// The node takes the one order, a start, and the runtime reads its posts.
     fn begin(&mut self, steering: Steering) -> Wake {
         let [Task::Start { run, wake, .. }] = &self.take()[..] else { panic!("no start was ordered") };
-        self.report(Report::Began { run: *run, conversation: "c1".into(), steering });
+        self.report(Report::Began { run: *run, conversation: "c1".into(), steering, folder: "/shop".into() });
         self.report(Report::Read { posts: wake.posts.iter().filter_map(|post| post.id).collect() });
         wake.clone()
     }

@@ -7,7 +7,10 @@ fn a_thread_that_mentions_nobody_known_says_so() {
     let mut table = Table::new();
     table.start("@fixr go, not `@fixer`");
     assert!(table.orders.is_empty());
-    assert_eq!(table.entries[1].body, Body::Note { note: Note::NobodyWoken { unknown: vec!["fixr".into()] } });
+    assert_eq!(
+        table.entries[1].body,
+        Body::Note { note: Note::NobodyWoken { unknown: vec!["fixr".into()], missing: None } }
+    );
     assert_eq!(table.facts.get::<Thread>(THREAD).unwrap().title, "go, not `@fixer`");
 }
 
@@ -101,7 +104,9 @@ fn a_wake_takes_no_more_than_fits_and_the_rest_follow() {
 fn a_threads_mode_holds_for_an_agent_that_joins_it_later() {
     let mut table = Table::new();
     let (text, choices) = ("@fixr go".into(), Choices { model: None, mode: Some(Mode::Ask) });
-    table.send(Command::NewThread { text, project: None, current: None, agent: None, choices }).unwrap();
+    table
+        .send(Command::NewThread { worktree: false, text, project: None, current: None, agent: None, choices })
+        .unwrap();
     table.post("@fixer go");
     assert_eq!(table.begin(Steering::Live).choices.mode, Some(Mode::Ask));
 }

@@ -221,6 +221,7 @@ impl Acp {
                 ledger.text(text(&update["content"]["text"]));
             }
             "agent_thought_chunk" if text(&update["content"]["text"]).starts_with("[Retry 1/") => {
+                ledger.retrying();
                 ledger.note(&format!("{} is trying again.", self.launch.runtime.name()));
             }
             "agent_thought_chunk" => self.mark_read(ledger),

@@ -100,6 +100,7 @@ impl Claude {
             "session_state_changed" if message["state"] == "idle" => self.running = false,
             "api_retry" if message["attempt"] == 1 => {
                 let cause = text(&message["error"]).replace('_', " ");
+                ledger.retrying();
                 ledger.note(&format!("Claude Code is trying again: {cause}."));
             }
             "compact_boundary" => ledger.note("Claude Code shortened the conversation to make room."),

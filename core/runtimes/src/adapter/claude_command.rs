@@ -35,7 +35,9 @@ pub(super) fn build(launch: &Launch, invocation: &mut Invocation) -> (String, St
     invocation.env.push(("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"));
 
     let headers = json!({"Authorization": format!("Bearer {}", launch.tools.token)});
-    let servers = json!({"mcpServers": {SERVER: {"type": "http", "url": launch.tools.url, "headers": headers}}});
+    let server =
+        json!({"type": "http", "url": launch.tools.url, "headers": headers, "timeout": crate::TOOL_SECONDS * 1000});
+    let servers = json!({"mcpServers": {SERVER: server}});
     let (own, projects) = (launch.scratch.join("mcp.json"), launch.dir.join(".mcp.json"));
     invocation.args.extend((!launch.reach.all_mcp).then(|| "--strict-mcp-config".into()));
     invocation.args.push("--mcp-config".into());

@@ -210,6 +210,7 @@ impl Codex {
             // With no network it tries for ever, and this is all that says why the run is quiet.
             "error" if params["willRetry"] == true => {
                 ledger.stalled = ledger.in_turn() && !self.interrupted;
+                ledger.retrying();
                 let error = &params["error"];
                 let cause = error["additionalDetails"].as_str().unwrap_or(text(&error["message"]));
                 if !std::mem::replace(&mut self.noted_retry, true) {

@@ -5,9 +5,6 @@ use serde_json::{Value, json};
 use super::SERVER;
 use crate::Launch;
 
-/// Reins's tools can wait for the person.
-const TOOL_SECONDS: u32 = 24 * 60 * 60;
-
 /// `settings` is Codex's answer to `config/read`, or null if it keeps all its MCP servers.
 pub(super) fn params(launch: &Launch, settings: &Value) -> Value {
     // It has no switch for all of them.
@@ -17,7 +14,7 @@ pub(super) fn params(launch: &Launch, settings: &Value) -> Value {
         "http_headers": {"Authorization": format!("Bearer {}", launch.tools.token)},
         // Without this its calls fail where nothing may be asked.
         "default_tools_approval_mode": "approve",
-        "tool_timeout_sec": TOOL_SECONDS,
+        "tool_timeout_sec": crate::TOOL_SECONDS,
         "required": true,
     });
     let roots = launch.reach.writable_roots.iter().map(|root| launch.dir.join(root).to_string_lossy().into_owned());

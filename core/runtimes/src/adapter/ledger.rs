@@ -134,7 +134,7 @@ impl Ledger {
                 text: clip(&text, SUMMARY_BYTES),
                 options: options.iter().take(32).map(|option| clip(option, SUMMARY_BYTES)).collect(),
             },
-            Request::Unknown => Request::Unknown,
+            Request::Archive { .. } | Request::Unknown => Request::Unknown,
         };
         self.end_text();
         self.last_number += 1;
@@ -157,6 +157,10 @@ impl Ledger {
     pub(super) fn note(&mut self, text: &str) {
         let notes = if self.is_ready() { &mut self.outputs } else { &mut self.early_notes };
         notes.push(Output::Note(clip(text, SUMMARY_BYTES)));
+    }
+
+    pub(super) fn retrying(&mut self) {
+        self.outputs.extend(self.in_turn().then_some(Output::Retrying));
     }
 
     /// Takes each item's text, and its status in any runtime's spelling.

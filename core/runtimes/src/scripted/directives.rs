@@ -18,11 +18,13 @@ const GLANCE: Duration = Duration::from_millis(5);
 const RECAP_BEGINS: &str = "[Reins] Your conversation could not be resumed";
 const RECAP_ENDS: &str = "[Reins] That was the thread so far.";
 
-/// A recap quotes earlier posts, whose directives have been acted on already.
+/// A recap quotes earlier posts, whose directives have been acted on already. Posts to others are theirs to act on.
 pub(super) fn find(prompt: &str) -> Vec<&str> {
     let (before, recap) = prompt.split_once(RECAP_BEGINS).unwrap_or((prompt, ""));
     let after = recap.rsplit_once(RECAP_ENDS).map_or("", |(_, after)| after);
-    let openings = [before, after].into_iter().flat_map(|part| part.split("[[").skip(1));
+    let is_for_others = |part: &&str| part.lines().next().is_some_and(|line| line.ends_with(" wrote:"));
+    let parts = [before, after].into_iter().flat_map(|part| part.split("[Reins] ")).filter(|it| !is_for_others(it));
+    let openings = parts.flat_map(|part| part.split("[[").skip(1));
     openings.filter_map(|rest| Some(rest.split_once("]]")?.0)).collect()
 }
 
@@ -81,6 +83,12 @@ pub(super) fn act(directive: &str, stage: &mut Stage) -> Result<(), Cut> {
             return Err(Cut::Spent { resets_at: now.saturating_add(number(rest)? as u64) });
         }
         "env" => stage.say(&std::env::var(rest).unwrap_or_else(|_| "unset".to_owned()))?,
+        "mcp" => {
+            // Inside the arguments, `<<` and `>>` stand for a directive's brackets, which cannot nest.
+            let arguments = serde_json::from_str(&second.replace("<<", "[[").replace(">>", "]]"));
+            let (_, said) = stage.call(first, arguments.map_err(|_| unreadable())?)?;
+            stage.say(&format!("{first}: {}\n", said.replace("[[", "(").replace("]]", ")")))?;
+        }
         "finish" => stage.finish(first, second)?,
         _ => return Err(unreadable()),
     }

@@ -174,10 +174,18 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn finish(&mut self, outcome: &str, summary: &str) -> Result<(), Cut> {
-        let step = self.begin("other", "mcp__reins__finish_turn");
-        tools::call(&self.session.server, "finish_turn", json!({"outcome": outcome, "summary": summary}))?;
-        self.end(&step, true, "");
-        Ok(())
+        match self.call("finish_turn", json!({"outcome": outcome, "summary": summary}))? {
+            (true, _) => Ok(()),
+            (false, why) => Err(Cut::Failed(format!("finish_turn was refused: {why}"))),
+        }
+    }
+
+    /// Calls one of Reins's tools. Returns whether it succeeded, and what it said.
+    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Result<(bool, String), Cut> {
+        let step = self.begin("other", &format!("mcp__reins__{tool}"));
+        let (succeeded, said) = tools::call(&self.session.server, tool, arguments)?;
+        self.end(&step, succeeded, "");
+        Ok((succeeded, said))
     }
 
     fn describe(&mut self, verb: &str, subject: &str) -> (String, Value) {

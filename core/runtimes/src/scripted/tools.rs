@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{ToolAccess, mcp};
 
-/// `server` is an entry of ACP's `mcpServers`.
-pub(super) fn call(server: &Value, tool: &str, arguments: Value) -> io::Result<()> {
+/// `server` is an entry of ACP's `mcpServers`. Returns whether the tool succeeded, and what it said.
+pub(super) fn call(server: &Value, tool: &str, arguments: Value) -> io::Result<(bool, String)> {
     let client = json!({"name": "reins-scripted-agent", "version": env!("CARGO_PKG_VERSION")});
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
     let messages = [
@@ -21,10 +21,9 @@ pub(super) fn call(server: &Value, tool: &str, arguments: Value) -> io::Result<(
         (_, Some(command)) => over_stdio(command, server, &messages)?,
         _ => return Err(io::Error::other("the session has no reins server")),
     };
-    if reply["result"].is_null() || reply["result"]["isError"] == true {
-        return Err(io::Error::other(format!("{tool} was refused: {reply}")));
-    }
-    Ok(())
+    let said = reply["result"]["content"][0]["text"].as_str();
+    let said = said.ok_or_else(|| io::Error::other(format!("{tool} was refused: {reply}")))?;
+    Ok((reply["result"]["isError"] != true, said.to_owned()))
 }
 
 fn over_http(url: &str, server: &Value, messages: &[Value]) -> io::Result<Value> {

@@ -277,7 +277,9 @@ impl Run {
             Output::TurnBegan => !std::mem::replace(&mut self.in_turn, true),
             Output::Read { prompt } => self.in_turn && self.unread.remove(prompt),
             Output::Text(_) | Output::TextEnded => self.in_turn,
-            Output::Plan(_) | Output::Used(_) | Output::Point(_) | Output::ResetsAt(_) => self.in_turn,
+            Output::Retrying | Output::Plan(_) | Output::Used(_) | Output::Point(_) | Output::ResetsAt(_) => {
+                self.in_turn
+            }
             Output::Confined { step, .. } => self.open.contains(step),
             Output::StepBegan { step: id, .. } | Output::Asked { request: id, .. } => self.open.insert(*id),
             Output::StepEnded { step: id, .. } | Output::Withdrew { request: id } => self.open.remove(id),
