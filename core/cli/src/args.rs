@@ -90,6 +90,12 @@ pub(crate) enum Top {
     Desk(crate::desk::Desk),
     #[command(flatten)]
     Marks(crate::marks::Marks),
+    #[command(flatten)]
+    Search(crate::search::Search),
+    #[command(flatten)]
+    Shell(crate::shell::Shell),
+    #[command(flatten)]
+    Files(crate::files::Files),
     /// List, read, approve and run the projects' workflows
     Workflows {
         #[command(subcommand)]

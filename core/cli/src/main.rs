@@ -3,14 +3,17 @@
 mod args;
 mod demo;
 mod desk;
+mod files;
 mod marks;
 mod members;
 mod names;
 mod open;
 mod relay;
+mod search;
 mod secrets;
 mod serve;
 mod settings;
+mod shell;
 mod show;
 mod status;
 mod telemetry;
@@ -85,6 +88,15 @@ async fn run(cli: Cli) -> Result<()> {
         }
         Top::Workflows { action } => {
             with_client(&home, true, async |client| workflows::run(client, action, terminal).await).await
+        }
+        Top::Files(command) => {
+            with_client(&home, true, async |client| files::run(client, command, terminal).await).await
+        }
+        Top::Shell(command) => {
+            with_client(&home, true, async |client| shell::run(client, command, terminal).await).await
+        }
+        Top::Search(command) => {
+            with_client(&home, true, async |client| search::run(client, command, terminal).await).await
         }
         Top::Emit { name } => workflows::emit(&home, &name, terminal).await,
         Top::Members(command) => {

@@ -63,6 +63,8 @@ pub(crate) struct State {
 pub(crate) struct Opened {
     pub(crate) readers: usize,
     pub(crate) window: usize,
+    /// Gets what it shows that is not synced.
+    pub(crate) _fetching: crate::telemetry::Errand,
 }
 
 impl Options {

@@ -36,6 +36,9 @@ impl Client {
             }
             Act::Leave { board } => self.leave(board).await?,
             Act::Relays { board, edit } => self.edit_relays(board, edit).await.map_err(|problem| problem.at(0))?,
+            Act::Search { text } => return Ok(Done::Open { link: Route::Search(text).link() }),
+            Act::Files { act } => return self.perform_files(act, &values).await,
+            Act::Shell { act } => return self.perform_shell(act, &values).await,
             Act::Reveal { path } => return Ok(Done::Reveal { path }),
             Act::Copy { text } => return Ok(Done::Copy { text }),
             Act::NewChat
@@ -59,7 +62,7 @@ impl Client {
     }
 
     async fn widen(&self, route: Route) -> Result<(), Problem> {
-        self.change(|state| _ = state.open.entry(route).and_modify(|opened| opened.window += WINDOW_ROWS));
+        self.change(|state| _ = state.open.entry(route.clone()).and_modify(|opened| opened.window += WINDOW_ROWS));
         if let Some((board, thread)) = route.thread() {
             self.fetch_earlier(board, thread).await?;
         }

@@ -55,21 +55,26 @@ pub struct Follower {
 
 impl Client {
     pub fn screen(&self, route: Route) -> Subscription {
-        let first = {
-            let mut state = self.lock();
-            let opened = state.open.entry(route).or_insert(Opened { readers: 0, window: WINDOW_ROWS });
-            opened.readers += 1;
-            opened.readers == 1
+        let fetch = |client: Client, route: Route| async move {
+            match route {
+                Route::Search(text) => client.keep_search(text).await,
+                Route::Files(route) => client.keep_files(route).await,
+                Route::Shell(route) => client.keep_shell(route).await,
+                route => client.fetch(route).await,
+            }
         };
+        let open = || {
+            let fetching = self.0.runtime.spawn(fetch(self.clone(), route.clone())).abort_handle();
+            Opened { readers: 0, window: WINDOW_ROWS, _fetching: Errand(fetching) }
+        };
+        self.lock().open.entry(route.clone()).or_insert_with(open).readers += 1;
         if let Some((board, thread)) = route.thread() {
             self.watch(board, thread);
         }
-        if first {
-            let client = self.clone();
-            self.0.runtime.spawn(async move { client.fetch(route).await });
-        }
-        let (screen, runs) =
-            (Screen::new(route), matches!(route, Route::Machines | Route::Telemetry).then(|| self.follow_runs()));
+        let (screen, runs) = (
+            Screen::new(route.clone()),
+            matches!(route, Route::Machines | Route::Telemetry).then(|| self.follow_runs()),
+        );
         let reader = Reader {
             screen,
             drawn: None,
@@ -157,7 +162,7 @@ impl Subscription {
             if let Some((board, thread)) = self.route.thread() {
                 state.boards.entry(board).and_modify(|board| board.replica.unwatch(thread));
             }
-            state.open.entry(self.route).and_modify(|opened| opened.readers -= 1);
+            state.open.entry(self.route.clone()).and_modify(|opened| opened.readers -= 1);
             if state.open.get(&self.route).is_some_and(|opened| opened.readers == 0) {
                 state.open.remove(&self.route);
                 state.boards.values_mut().for_each(|board| _ = board.replica.known.fetched.remove(&self.route));
@@ -172,7 +177,7 @@ impl Subscription {
         if reader.drawn == revisions && reader.due.is_none_or(|due| now < due) {
             return None;
         }
-        if let (Route::Thread(board, thread), true) = (self.route, reader.visible)
+        if let (&Route::Thread(board, thread), true) = (&self.route, reader.visible)
             && let Some(known) = world.board(board)
             && let news = known.latest_news(thread)
             && reader.marked != Some(news)

@@ -25,7 +25,7 @@ const OVERDUE: Duration = Duration::from_millis(3 * SAMPLE_MS);
 const DAY_CHECK: Duration = Duration::from_secs(60);
 
 /// Work that ends when the last screen to hold it lets go.
-pub(crate) struct Errand(AbortHandle);
+pub(crate) struct Errand(pub(crate) AbortHandle);
 
 #[derive(Default)]
 pub(crate) struct Errands {

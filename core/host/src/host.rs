@@ -25,6 +25,7 @@ pub struct Host {
     relays: (Tenancies, RelayRequests),
     writer: Store,
     node: (PeerKey, Runner),
+    streams: Streams,
     advertisement: Option<Advertisement>,
     _lock: File,
 }
@@ -49,6 +50,7 @@ impl Host {
         Ok(Host {
             node: (public(&node), open_node(home, public(&key), &node).await?),
             relays: (Tenancies::take_up(home, &listener, &server)?, requests),
+            streams: Streams::new(home, MachineId(public(&node).id())),
             writer: Store::open(&path)?,
             advertisement: Advertisement::start(key.public(), &name, bound),
             server,
@@ -69,11 +71,11 @@ impl Host {
             relays: (mut relays, requests),
             writer,
             node: (key, runner),
+            streams,
             advertisement,
             _lock,
         } = self;
         let (control, controlled) = mpsc::channel(2);
-        let streams = Streams::new(MachineId(key.id()));
         let channel = server.link_node(key, Arc::new(move |stream| Box::pin(streams.clone().serve(stream))))?;
         _ = control.send(Control::Link(channel)).await;
         let mut node = std::pin::pin!(runner.run(controlled));

@@ -75,7 +75,7 @@ impl Joined {
             doorbell::ring(&home).await;
             until.await;
         };
-        let streams = Streams::new(MachineId(public(&key).id()));
+        let streams = Streams::new(&home, MachineId(public(&key).id()));
         let refusal = tokio::select! {
             refusal = stay_linked(&key, board, &control, &streams, met) => Some(refusal),
             () = ready => None,

@@ -245,3 +245,11 @@ mod tests {
         assert_eq!(path.parent().and_then(|it| it.parent()), Some(FilePath::default()));
     }
 }
+
+/// What a device wants of a live stream.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum FilesOpening {
+    #[serde(other)]
+    Unknown,
+}

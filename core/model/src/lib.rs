@@ -3,6 +3,7 @@
 pub mod codec;
 pub mod files;
 pub mod limits;
+pub mod shell;
 pub mod wire;
 
 mod activity;

@@ -70,6 +70,17 @@ pub struct Worktree {
     pub project: String,
 }
 
+/// How a device names a session's folder to its node, which has the last word on where that is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Workplace {
+    pub session: SessionId,
+    /// The path of the project that it works in.
+    pub project: String,
+    pub worktree: Option<Worktree>,
+    /// It is a helper with a folder of its own.
+    pub apart: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proven {
     /// The run whose changes are still to come.

@@ -220,6 +220,12 @@ pub enum Lane {
 pub enum Opening {
     /// The node sends a [`Load`] for each sample.
     Metrics,
+    Files {
+        open: crate::files::FilesOpening,
+    },
+    Shell {
+        open: crate::shell::ShellOpening,
+    },
     #[serde(other)]
     Unknown,
 }

@@ -11,6 +11,7 @@ pub mod streams;
 pub mod tools;
 pub mod vault;
 pub mod watcher;
+pub mod whereabouts;
 pub mod workflows;
 
 mod awake;

@@ -9,6 +9,9 @@ use reins_runtimes::Reach;
 use crate::Prepared;
 use crate::settings::Settings;
 
+/// It ends the handle in a helper's plan. No secret is granted to a name like that.
+pub(crate) const HELPER: &str = " (helper)";
+
 /// `wanted`, as seen from the folder `from`, with its symlinks resolved. It must be inside the home folder.
 pub(crate) fn helpers_folder(wanted: &str, from: &Path) -> Result<PathBuf, String> {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
@@ -33,8 +36,7 @@ pub(crate) fn place(
 ) -> Result<(), String> {
     let plan = &mut prepared.plan;
     plan.dir = helpers_folder(placing.dir.as_deref().unwrap_or(project), Path::new(project))?;
-    // No secret is granted to a name like this.
-    plan.handle = format!("{handle} (helper)");
+    plan.handle = format!("{handle}{HELPER}");
     if placing.plain {
         plan.reach = Reach { budget: plan.reach.budget, pass_env: settings.pass_env.clone(), ..Reach::default() };
     }

@@ -22,7 +22,7 @@ use crate::settings::Plan;
 use crate::survey::{Finding, Request, Survey};
 use crate::tools::{Bench, Call, Grant, INSTRUCTIONS, Kit, ToolServer};
 use crate::watcher::Watcher;
-use crate::{Awake, Effect, Node, NodeError, Prepared, doorbell};
+use crate::{Awake, Effect, Node, NodeError, Prepared, doorbell, placement, whereabouts};
 
 /// Past this many, whoever rings is not waited for.
 const CALLERS: usize = 64;
@@ -253,6 +253,10 @@ impl Runner {
 
     fn launch(&mut self, tag: u64, session: SessionId, plan: Plan, conversation: Option<String>, fork: Option<Fork>) {
         let Plan { runtime, program, args, dir, model, mode, allowed_tools, reach, handle, .. } = plan;
+        if handle.ends_with(placement::HELPER) {
+            let remembered = whereabouts::remember(&self.config.home, session, &dir.to_string_lossy());
+            _ = remembered.inspect_err(|error| tracing::warn!("A helper's folder could not be noted: {error}"));
+        }
         let grant = self.tools.grant(tag);
         let launch = Launch {
             runtime,

@@ -1,8 +1,11 @@
 //! A node's end of the live streams that devices open. They run apart from the runner, and never hold it up.
 
+mod files;
+mod shell;
+
 use std::sync::Arc;
 
-use reins_link::{LinkError, Stream};
+use reins_link::{Home, LinkError, Stream};
 use reins_model::MachineId;
 use reins_model::wire::Opening;
 use reins_net::Connection;
@@ -10,22 +13,32 @@ use tokio::task::JoinSet;
 
 use crate::metrics::Sampler;
 
+const TOO_OLD: &str = "That machine's Reins is too old to do that. Update it there.";
+
 #[derive(Clone)]
 pub struct Streams {
     sampler: Arc<Sampler>,
+    files: Arc<files::Files>,
+    shell: Arc<shell::Shell>,
 }
 
 impl Streams {
-    pub fn new(machine: MachineId) -> Streams {
-        Streams { sampler: Arc::new(Sampler::new(machine)) }
+    pub fn new(home: &Home, machine: MachineId) -> Streams {
+        Streams {
+            sampler: Arc::new(Sampler::new(machine)),
+            files: Arc::new(files::Files::new(home.clone(), machine)),
+            shell: Arc::new(shell::Shell::new(home.clone(), machine)),
+        }
     }
 
     /// Serves one stream. Whatever it starts must end when this is dropped, as it is when the device is forgotten.
     pub async fn serve(self, mut stream: Stream) {
         let served = match stream.reader.next().await {
             Ok(Some(Opening::Metrics)) => self.metrics(stream).await,
+            Ok(Some(Opening::Files { open })) => self.files.serve(open, stream).await,
+            Ok(Some(Opening::Shell { open })) => self.shell.serve(open, stream).await,
             Ok(Some(Opening::Unknown)) | Err(LinkError::Malformed(_)) => {
-                return stream.refuse("That machine's Reins is too old to do that. Update it there.").await;
+                return stream.refuse(TOO_OLD).await;
             }
             Ok(None) | Err(_) => return,
         };

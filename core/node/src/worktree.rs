@@ -36,7 +36,7 @@ impl Site {
         let failed = |reason: String| Ending::Failed { reason: clip(&reason, SUMMARY_BYTES) };
         let ensure = async {
             let turn = self.turn.lock().await;
-            let (tree, settings) = self.tree()?;
+            let (tree, settings) = of(&self.home, &self.worktree)?;
             Ok((turn, tree.ensure(&self.path).await?, tree, settings))
         };
         let (_turn, Ensured { dir, needs_setup, note: made }, tree, settings) = tokio::select! {
@@ -62,33 +62,16 @@ impl Site {
     /// Brings it back. Its setup command waits for the next run. Returns what to say in the thread.
     pub(crate) async fn restore(&self) -> Option<String> {
         let _turn = self.turn.lock().await;
-        let ensured = async { self.tree()?.0.ensure(&self.path).await }.await;
+        let ensured = async { of(&self.home, &self.worktree)?.0.ensure(&self.path).await }.await;
         ensured
             .map_or_else(|why| Some(format!("Its worktree could not be brought back. {why}")), |ensured| ensured.note)
     }
 
     pub(crate) async fn remove(&self) -> Option<String> {
         let _turn = self.turn.lock().await;
-        let removal = async { self.tree()?.0.remove(&self.path).await }.await;
+        let removal = async { of(&self.home, &self.worktree)?.0.remove(&self.path).await }.await;
         let note = removal.map_or_else(|why| format!("Its worktree is kept. {why}"), |removal| removal.note);
         Some(note).filter(|note| !note.is_empty())
-    }
-
-    /// The board names the project, and only this machine's settings can say that it is one.
-    fn tree(&self) -> Result<(reins_workspace::Worktree, Settings), String> {
-        let Worktree { key, name, project } = &self.worktree;
-        let settings = SettingsFile::of(&self.home).load().settings.filter(|it| it.projects.contains(project));
-        let settings = settings.ok_or_else(|| format!("{project} is no longer a project on this machine."))?;
-        let own = settings.project(project);
-        let tree = reins_workspace::Worktree {
-            project: project.into(),
-            home: self.home.data.join("worktrees"),
-            key: key.to_string(),
-            name: name.clone(),
-            copy: own.copy,
-            build_output: own.build_output,
-        };
-        Ok((tree, settings))
     }
 
     fn setup(&self, command: String, dir: PathBuf, pass_env: &[String]) -> Invocation {
@@ -106,4 +89,21 @@ impl Site {
             supervisor: self.supervisor.clone(),
         }
     }
+}
+
+/// The board names the project, and only this machine's settings can say that it is one.
+pub(crate) fn of(home: &Home, worktree: &Worktree) -> Result<(reins_workspace::Worktree, Settings), String> {
+    let Worktree { key, name, project } = worktree;
+    let settings = SettingsFile::of(home).load().settings.filter(|it| it.projects.contains(project));
+    let settings = settings.ok_or_else(|| format!("{project} is no longer a project on this machine."))?;
+    let own = settings.project(project);
+    let tree = reins_workspace::Worktree {
+        project: project.into(),
+        home: home.data.join("worktrees"),
+        key: key.to_string(),
+        name: name.clone(),
+        copy: own.copy,
+        build_output: own.build_output,
+    };
+    Ok((tree, settings))
 }

@@ -40,6 +40,13 @@ pub fn workplace(facts: &Facts, session: &Session) -> Option<ProjectId> {
         .or(facts.get::<Thread>(session.thread).map(|thread| thread.project))
 }
 
+/// How to name a session's folder to its node.
+pub fn folder_of(facts: &Facts, session: &Session) -> Option<Workplace> {
+    let project = facts.get::<Project>(workplace(facts, session)?)?.info.path.clone();
+    let apart = facts.get::<Helper>(session.id).is_some_and(|helper| helper.dir.is_some());
+    Some(Workplace { session: session.id, project, worktree: session.worktree.clone(), apart })
+}
+
 pub(crate) fn branch(
     draft: &mut Draft,
     post: PostId,

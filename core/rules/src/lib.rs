@@ -40,7 +40,7 @@ pub use audience::{agents_for, plain_handle};
 pub use calls::{caller, is_same_agent, obstacle, reachable};
 pub use cards::asks_archive;
 pub use delivery::nobody_woken;
-pub use desk::{is_in_terminal, successors, workplace};
+pub use desk::{folder_of, is_in_terminal, successors, workplace};
 pub use draft::{Decision, Directive, Write};
 pub use durations::{duration, estimate};
 pub use family::{children, descendants, is_despawned, parent};

@@ -49,6 +49,15 @@ pub enum Act {
     Copy {
         text: String,
     },
+    Search {
+        text: String,
+    },
+    Files {
+        act: crate::files::FilesAct,
+    },
+    Shell {
+        act: crate::shell::ShellAct,
+    },
     // Forms, which `fill` turns into a `Send`.
     NewChat,
     Labels {

@@ -29,6 +29,7 @@ pub(crate) fn foot(board: &Known, thread: ThreadId, clock: &Clock) -> (Option<Fo
     let fold = (rows.len() > 1).then(|| fold(board, &running, std::mem::take(&mut rows)));
     for session in sessions {
         rows.extend(run_row(board, session, clock).filter(|_| session.run.is_none()));
+        rows.extend(crate::shell::foot(board, session));
         let obstacle = offers::obstacle(board, session, clock);
         let standing = board.standing(session, clock);
         let waiting = waiting(board, session, &standing, clock);

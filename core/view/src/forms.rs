@@ -27,6 +27,7 @@ pub fn fill(world: &World, act: Act, values: &[String]) -> Result<Act, Problem> 
             command.check().map_err(|refusal| Problem::new(refusal).at(0))?;
             Act::Send { board, command, replaces }
         }
+        Act::Search { .. } => Act::Search { text: needed(0, "Type what to look for.")? },
         Act::Connect { .. } => Act::Connect { code: needed(0, "Scan or paste the code that the host shows.")? },
         Act::Relays { board, edit: wire::RelayEdit::Add { .. } } => {
             let url = needed(0, "Paste the URL that the relay printed.")?;

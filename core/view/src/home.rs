@@ -19,6 +19,7 @@ pub(crate) fn home(world: &World, clock: &Clock) -> Page {
         Some(everything.needs_you).filter(|count| *count > 0).map(|count| count.to_string()).unwrap_or_default();
     rows.push(Row { attention: everything.needs_you > 0, aside, ..needs_you });
     rows.push(Row::new(RowKind::Item, "sessions", "All Sessions").icon(Icon::Sessions).opens(Route::Sessions));
+    rows.extend(search::row());
     rows.push(Row::new(RowKind::Item, "machines", "Machines").icon(Icon::Machine).opens(Route::Machines));
     rows.push(Row::new(RowKind::Heading, "projects", "Projects"));
     for (board, project) in world.projects() {

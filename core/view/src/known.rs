@@ -45,6 +45,9 @@ pub struct Known {
     pub transcripts: BTreeMap<ThreadId, Transcript>,
     /// What screens have asked the board for.
     pub fetched: BTreeMap<Route, Fetched>,
+    pub files: crate::files::Files,
+    pub shell: crate::shell::Shell,
+    pub search: crate::search::Search,
     pub readings: crate::telemetry::Readings,
 }
 

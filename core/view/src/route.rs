@@ -5,7 +5,10 @@ use std::fmt;
 use reins_model::*;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+use crate::files::FilesRoute;
+use crate::shell::ShellRoute;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Route {
     /// The sidebar, which is also a phone's first screen.
     Home,
@@ -29,6 +32,9 @@ pub enum Route {
     Entry(BoardId, ThreadId, Position),
     /// A project's sessions that were begun in a terminal.
     Adopt(BoardId, ProjectId),
+    Search(String),
+    Files(FilesRoute),
+    Shell(ShellRoute),
     PairDevice(BoardId),
     PairMachine(BoardId),
 }
@@ -66,11 +72,12 @@ impl Route {
             ["adopt", board, project] => Route::Adopt(board.parse().ok()?, project.parse().ok()?),
             ["pair", board] => Route::PairDevice(board.parse().ok()?),
             ["pair-machine", board] => Route::PairMachine(board.parse().ok()?),
-            _ => return None,
+            ["search", ref rest @ ..] => Route::Search(crate::search::from_path(rest)?),
+            _ => FilesRoute::parse(&parts).map(Route::Files).or_else(|| ShellRoute::parse(&parts).map(Route::Shell))?,
         })
     }
 
-    pub fn link(self) -> Link {
+    pub fn link(&self) -> Link {
         let over = matches!(
             self,
             Route::Steps(..)
@@ -80,12 +87,17 @@ impl Route {
                 | Route::PairDevice(_)
                 | Route::PairMachine(_)
         );
+        let over = match self {
+            Route::Files(route) => route.is_over(),
+            Route::Shell(route) => route.is_over(),
+            _ => over,
+        };
         Link { path: self.to_string(), over }
     }
 
     /// The thread whose transcript the screen draws from.
-    pub fn thread(self) -> Option<(BoardId, ThreadId)> {
-        match self {
+    pub fn thread(&self) -> Option<(BoardId, ThreadId)> {
+        match *self {
             Route::Thread(board, thread) | Route::Steps(board, thread, _) => Some((board, thread)),
             _ => None,
         }
@@ -113,6 +125,9 @@ impl fmt::Display for Route {
             Route::Steps(board, thread, session) => write!(f, "/steps/{board}/{thread}/{session}"),
             Route::Entry(board, thread, position) => write!(f, "/entry/{board}/{thread}/{position}"),
             Route::Adopt(board, project) => write!(f, "/adopt/{board}/{project}"),
+            Route::Search(text) => write!(f, "/search{}", crate::search::to_path(text)),
+            Route::Files(route) => route.fmt(f),
+            Route::Shell(route) => route.fmt(f),
             Route::PairDevice(board) => write!(f, "/pair/{board}"),
             Route::PairMachine(board) => write!(f, "/pair-machine/{board}"),
         }

@@ -97,9 +97,9 @@ impl Screen {
 
     /// What has changed since the last call, if anything.
     pub fn update(&mut self, world: &World, clock: &Clock) -> Option<Update> {
-        let (mut head, rows) = page(self.route, world, clock).unwrap_or_else(gone);
+        let (mut head, rows) = page(self.route.clone(), world, clock).unwrap_or_else(gone);
         head.count = home::count(world, clock);
-        head.lines = lines::lines(world, self.route, clock).into_iter().map(Row::voiced).collect();
+        head.lines = lines::lines(world, self.route.clone(), clock).into_iter().map(Row::voiced).collect();
         head.foot = head.foot.into_iter().map(Row::voiced).collect();
         let mut splices = Vec::new();
         if let Route::Thread(board, thread) = self.route {
@@ -135,6 +135,9 @@ fn page(route: Route, world: &World, clock: &Clock) -> Option<Page> {
         _ if world.boards.is_empty() => Some(pairing::connect()),
         Route::NeedsYou => Some(sessions::needs_you(world, clock)),
         Route::Sessions => Some(sessions::all(world, clock)),
+        Route::Search(text) => Some(search::page(world, &text, clock)),
+        Route::Files(route) => files::page(world, &route, clock),
+        Route::Shell(route) => shell::page(world, &route, clock),
         Route::Machines => Some(machines::machines(world, clock)),
         Route::Telemetry => Some(telemetry::telemetry(world, clock)),
         Route::NewChat(project) => Some(forms::new_chat(world, project)),

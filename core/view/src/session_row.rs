@@ -10,7 +10,7 @@ use crate::*;
 /// The labels that a phone's card has room for.
 const NARROW_LABELS: usize = 2;
 
-pub(crate) fn session_row(world: &World, board: &Known, session: &Session, route: Route, clock: &Clock) -> Row {
+pub(crate) fn session_row(world: &World, board: &Known, session: &Session, route: &Route, clock: &Clock) -> Row {
     let (facts, name) = (&board.facts, words::name(&session.handle));
     let (status, thread) = (reins_rules::status(facts, session), facts.get::<Thread>(session.thread));
     let project = thread.and_then(|thread| facts.get::<Project>(thread.project));
@@ -38,6 +38,7 @@ pub(crate) fn session_row(world: &World, board: &Known, session: &Session, route
     let mut menu: Vec<Action> = rows.flat_map(|row| row.actions).chain(menu(board, session, status)).collect();
     let folder = session.folder.as_ref().filter(|_| !session.archived).or(project.map(|project| &project.info.path));
     menu.extend(folder.and_then(|folder| sessions::reveal(world, board, session.machine, folder)));
+    menu.extend(crate::files::actions(board, session).into_iter().chain(crate::shell::actions(board, session)));
     let mut labels = BTreeSet::new();
     menu.retain(|action| labels.insert(action.label.clone()));
 

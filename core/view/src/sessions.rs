@@ -114,7 +114,7 @@ pub(crate) fn groups(world: &World, scope: Scope, groups: &[Group], route: Route
         let unread = if unread > 0 { format!("{unread} unread") } else { String::new() };
         let heading = Row::new(RowKind::Heading, name, words::dotted([format!("{name} {sessions}").as_str(), &unread]));
         rows.push(Row { attention: group == Group::NeedsYou, ..heading });
-        rows.extend(shelf(world, scope, on, route, clock));
+        rows.extend(shelf(world, scope, on, route.clone(), clock));
     }
     rows
 }
@@ -146,7 +146,7 @@ fn shelf(world: &World, scope: Scope, shelf: Shelf, route: Route, clock: &Clock)
     listed.sort_by_key(|(_, session)| Reverse(session.turned_at));
     let mut rows = Vec::new();
     for &(board, session) in listed.iter().take(world.window) {
-        rows.push(session_row(world, board, session, route, clock));
+        rows.push(session_row(world, board, session, &route, clock));
         // The row has the mark in its place.
         let mark = reins_rules::archive_card(&board.facts, session).map(|card| cards::key(card.id));
         rows.extend(cards::in_list(board, session).into_iter().filter(|row| Some(&row.key) != mark.as_ref()));

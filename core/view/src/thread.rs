@@ -50,6 +50,10 @@ pub(crate) fn thread(world: &World, board: &Known, id: ThreadId, clock: &Clock) 
         folder.and_then(|it| Some((it.machine, it.folder.as_ref()?))).or(project.map(|it| (it.machine, &it.info.path)));
     let mut actions: Vec<Action> =
         place.and_then(|(machine, path)| sessions::reveal(world, board, machine, path)).into_iter().collect();
+    let lead = sessions.iter().min_by_key(|session| (session.base.is_some(), std::cmp::Reverse(session.turned_at)));
+    actions.extend(
+        lead.into_iter().flat_map(|it| [crate::files::actions(board, it), crate::shell::actions(board, it)]).flatten(),
+    );
     actions.extend(thread.map(|thread| item_action(board, thread)));
     actions.extend(sessions.iter().any(|it| !it.archived).then(|| session_row::archive_action(board, id, None)));
     let item = thread.and_then(|thread| thread.item.as_ref()).map(words::item);

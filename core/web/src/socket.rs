@@ -86,7 +86,7 @@ impl Tab {
             }
             FromPage::Draft { id, path, text } => {
                 let route = Route::parse(&path)?;
-                let suggestions = action::suggestions(&self.client.suggestions(route, &text));
+                let suggestions = action::suggestions(&self.client.suggestions(route.clone(), &text));
                 self.client.set_draft(route, text);
                 return Some(json!({"id": id, "suggestions": suggestions.0}));
             }
@@ -106,9 +106,9 @@ impl Tab {
         if self.panes.len() == PANES {
             self.panes.pop_first();
         }
-        let (screen, drawn) = (Arc::new(self.client.screen(route)), Arc::new(Notify::new()));
+        let (screen, drawn) = (Arc::new(self.client.screen(route.clone())), Arc::new(Notify::new()));
         let (next, waiting, to_page) = (screen.clone(), drawn.clone(), self.to_page.clone());
-        let (client, mut draft) = (self.client.clone(), Some(self.client.draft(route)));
+        let (client, mut draft) = (self.client.clone(), Some(self.client.draft(route.clone())));
         let task = tokio::spawn(async move {
             // The cache may be behind the page, and drawing that first would lose the person's place.
             if let Some((board, thread)) = route.thread().filter(|_| reading) {
