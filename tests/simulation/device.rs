@@ -105,7 +105,7 @@ impl Device {
             return self.replica.unwatch(thread);
         }
         self.replica.watch(thread, || self.store.entries_before(thread, Position::MAX).unwrap());
-        self.screens.push((route, Screen::new(route), Vec::new()));
+        self.screens.push((route.clone(), Screen::new(route), Vec::new()));
     }
 
     /// Checks that a screen which has been patched all along is the one that would be drawn afresh.
@@ -114,7 +114,7 @@ impl Device {
         let clock = Clock::new(now, jiff::tz::TimeZone::UTC);
         for (route, screen, rows) in &mut self.screens {
             screen.update(&world, &clock).unwrap_or_default().apply(rows);
-            assert_eq!(*rows, Screen::whole(*route, &world, &clock).1, "{route}");
+            assert_eq!(*rows, Screen::whole(route.clone(), &world, &clock).1, "{route}");
             let keys: std::collections::BTreeSet<&str> = rows.iter().map(|row| row.key.as_str()).collect();
             assert_eq!(keys.len(), rows.len(), "two rows of {route} share a key");
         }

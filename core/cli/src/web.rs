@@ -46,7 +46,7 @@ pub(crate) async fn open(home: &Home, route: Route, terminal: Terminal) -> Optio
     let warn = |error: &anyhow::Error| tracing::warn!("There is no web page. {error}");
     let (site, page) = serve(home, Web::default()).await.inspect_err(warn).ok()?;
     _ = terminal.say(" ");
-    _ = print_links(&site, route, terminal);
+    _ = print_links(&site, route.clone(), terminal);
     if terminal.has_person()
         && let Err(error) = launch(&site, route)
     {
@@ -74,7 +74,7 @@ async fn serve(home: &Home, Web { listen, origin, .. }: Web) -> Result<(Site, Op
 }
 
 fn print_links(site: &Site, route: Route, terminal: Terminal) -> Result<()> {
-    let (url, proxied) = (site.link(route)?, site.proxied_link(route)?);
+    let (url, proxied) = (site.link(route.clone())?, site.proxied_link(route)?);
     let told = format!("The web page, by a link that works once:\n  {url}");
     let Some(proxied) = proxied else { return Ok(terminal.print(json!({"url": url}), told)?) };
     terminal.print(json!({"url": url, "origin_url": proxied}), format!("{told}\nThrough your proxy:\n  {proxied}"))?;
