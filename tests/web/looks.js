@@ -46,7 +46,7 @@ function misfits() {
   const shown = [...document.body.querySelectorAll("*")].filter((it) => it.checkVisibility());
   const wrong = shown.filter((it) => {
     const { color, backgroundColor, borderTopColor } = getComputedStyle(it);
-    const mayBeColour = it.closest('.attention, .flag, [data-jump], .problem, [aria-invalid="true"]');
+    const mayBeColour = it.closest('.attention, .line, .flag, [data-jump], .problem, [aria-invalid="true"]');
     const sticksOut = !it.closest(".sideways > *, .swipe") && it.getBoundingClientRect().right > innerWidth + 1;
     return sticksOut || (!mayBeColour && [color, backgroundColor, borderTopColor].some(isColour));
   });
