@@ -36,20 +36,42 @@ def rust(pattern, path):
     return find(pattern, Path(path).read_text())[0]
 
 
-def variants(name, path):
-    return find(r"(?m)^    ([A-Z]\w*)", rust(rf"(?s)pub enum {name} {{(.*?)\n}}", path))
+def variants(name, source):
+    """Each one's name, and the enum of routes or acts that it wraps, if any."""
+    body = find(rf"(?s)pub enum {name} {{(}}|.*?\n}})", source)[0]
+    found = [] if body == "}" else find(r"(?ms)^    ([A-Z]\w*)(.*?)(?=^    [A-Z/]|\Z)", body)
+    return [(variant, re.search(r"\w+(Route|Act)\b", fields)) for variant, fields in found]
+
+
+def check_routes(name, source, opened):
+    for route, inner in variants(name, source):
+        if inner:
+            check_routes(inner[0], source, opened)
+            continue
+        display = find(rf"(?s)Display for {name} {{(.*?)\n}}", source)[0]
+        patterns = []
+        for path in find(rf'(?s)::{route}\b.*?=>.*?write!\(\s*f,\s*"(/[^"]*)"', display):
+            # The last placeholder can be a path of its own.
+            patterns.append(re.sub(r"{\w*}", "[^/]*", re.sub(r"{\w*}$", ".*", path)))
+        found = any(re.fullmatch(pattern, path) for pattern in patterns for path in opened)
+        expect(found, f"No Swift test opens the screen {name}::{route}")
+
+
+def check_acts(name, source, performed):
+    """An intent is JSON: a variant's name, or an object with that as its one key."""
+    for act, inner in variants(name, source):
+        own = [it for it in performed if it == act or (isinstance(it, dict) and act in it)]
+        if inner:
+            check_acts(inner[0], source, [it[act]["act"] for it in own])
+        else:
+            expect(own, f"No Swift test performs the intent {name}::{act}")
 
 
 def check_screens_and_intents():
-    reached = [line.split(" ", 1) for line in (PACKAGE / ".build/reached").read_text().splitlines()]
-    opened = {path.split("/")[1] for what, path in reached if what == "screen"}
-    routes = Path("core/view/src/route.rs").read_text()
-    for route in variants("Route", "core/view/src/route.rs"):
-        for start in find(rf'Route::{route}\b.*=> write!\(f, "/([\w-]*)', routes):
-            expect(start in opened, f"No Swift test opens the screen {route}")
-    performed = {re.search(r"\w+", intent)[0] for what, intent in reached if what == "intent"}
-    for act in variants("Act", "core/view/src/act.rs"):
-        expect(act in performed, f"No Swift test performs the intent {act}")
+    reached = [line.split(" ", 1) for line in (PACKAGE / ".build/reached").read_text().split("\n")[:-1]]
+    source = "\n".join(path.read_text() for path in sorted(Path("core/view/src").rglob("*.rs")))
+    check_routes("Route", source, {path for what, path in reached if what == "screen"})
+    check_acts("Act", source, [json.loads(intent) for what, intent in reached if what == "intent"])
 
 
 def check_types_are_used():
