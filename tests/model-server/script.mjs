@@ -9,9 +9,12 @@ const SPEECH = ["say", "stream", "clock", "await", "recall", "result"];
 const CLOSERS = ["sh", "background", "read", "write", "edit", "question", "finish", "mcp", "tool", "fail", "end"];
 const DIRECTIVE = new RegExp(`\\[\\[(${[...SPEECH, ...CLOSERS].join("|")})(?:\\s(.*?))?\\]\\](?!\\])`, "gs");
 const RECAP = /\[Reins\] Your conversation could not be resumed.*\[Reins\] That was the thread so far\./s;
+/** A post that is for the agent is introduced with "wrote to you". */
+const FOR_OTHERS = /\[Reins\] [^\n]* wrote:\n.*?(?=\[Reins\] |$)/gs;
 
 function find(text) {
-  return [...text.replace(RECAP, "").matchAll(DIRECTIVE)].map(([, name, rest]) => ({ name, rest: rest ?? "" }));
+  const own = text.replace(RECAP, "").replace(FOR_OTHERS, "");
+  return [...own.matchAll(DIRECTIVE)].map(([, name, rest]) => ({ name, rest: rest ?? "" }));
 }
 
 /** `history` is a list of `{from: "person" | "model" | "tool", text}`. */
@@ -58,7 +61,7 @@ export async function perform(reply, { history, tools, writer, signal }) {
 
 function call(tools, name, { rest, first, second }) {
   if (name === "tool") return { name: first, input: JSON.parse(second) };
-  if (name === "mcp") return tools.mcp(first, JSON.parse(second));
+  if (name === "mcp") return tools.mcp(first, JSON.parse(second.replaceAll("<<", "[[").replaceAll(">>", "]]")));
   if (name === "finish") return tools.mcp("finish_turn", { outcome: first, summary: second });
   if (!tools[name]) throw new Error(`This CLI has no tool for [[${name}]]`);
   if (name === "write") return tools.write(first, second);

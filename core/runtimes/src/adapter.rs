@@ -15,6 +15,7 @@ mod codex_items;
 mod codex_requests;
 mod codex_sandbox;
 mod codex_thread;
+mod gemini_exits;
 pub(crate) mod json;
 mod ledger;
 mod prompt;

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use claude::tasks as claude_tasks;
 pub(crate) use files::Tail;
+pub(crate) use gemini::file as gemini_record;
 pub use holder::Holder;
 use reins_model::limits::{LINE_BYTES, TEXT_ENTRY_BYTES, clip};
 use reins_model::{Runtime, Said, TerminalSession};

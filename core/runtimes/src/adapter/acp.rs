@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use super::acp_calls::ToolCall;
 use super::acp_permission::{Permission, PermissionRequest};
+use super::gemini_exits::Exits;
 use super::json::{count, items, read, text};
 use super::ledger::Ledger;
 use super::prompt::Prompt;
 use super::rpc::{self, Calls, Fault, Incoming};
 use super::trouble::{self, Trouble};
 use super::{Adapter, Invocation, SERVER};
-use crate::terminal::gemini_fork;
+use crate::terminal::{gemini_fork, gemini_record};
 use crate::{Launch, TurnEnd, bridge};
 
 pub(super) struct Acp {
@@ -34,6 +35,7 @@ pub(super) struct Acp {
     message_id: String,
     tool_calls: HashMap<String, ToolCall>,
     permissions: BTreeMap<u64, Permission>,
+    exits: Exits,
 }
 
 enum Call {
@@ -42,6 +44,8 @@ enum Call {
     New,
     SetModel,
     Prompt,
+    /// Asks for nothing but a reply.
+    Ping,
 }
 
 const TOOLS_FILE: &str = "tools.json";
@@ -60,9 +64,8 @@ impl Acp {
             }
             // One process instead of two.
             invocation.env.push(("GEMINI_CLI_NO_RELAUNCH", "true"));
-        } else {
-            invocation.files.push((launch.scratch.join(TOOLS_FILE), json!(launch.tools).to_string()));
         }
+        invocation.files.push((launch.scratch.join(TOOLS_FILE), json!(launch.tools).to_string()));
         Acp {
             launch: launch.clone(),
             calls: Calls::new(),
@@ -78,6 +81,7 @@ impl Acp {
             message_id: String::new(),
             tool_calls: HashMap::new(),
             permissions: BTreeMap::new(),
+            exits: Exits::default(),
         }
     }
 
@@ -94,6 +98,7 @@ impl Acp {
                 self.opened(&result, ledger);
             }
             (Call::SetModel, Ok(_)) => ledger.ready(&self.session, self.resumed, false),
+            (Call::Ping, _) => {}
             (Call::Prompt, reply) => self.prompt_ended(reply, ledger),
             (_, Err(fault)) if fault.code == NEEDS_LOGIN => {
                 ledger.give_up(&trouble::login(self.launch.runtime, &fault.reason()));
@@ -110,7 +115,8 @@ impl Acp {
         }
         let (can, launch) = (&result["agentCapabilities"], &self.launch);
         self.takes_pictures = can["promptCapabilities"]["image"] == true;
-        self.mcp_server = if can["mcpCapabilities"]["http"] == true {
+        // Over HTTP, Gemini CLI gives a call up after a minute, which is too soon for a question or a long command.
+        self.mcp_server = if can["mcpCapabilities"]["http"] == true && launch.runtime != Runtime::Gemini {
             let headers = json!([{"name": "Authorization", "value": format!("Bearer {}", launch.tools.token)}]);
             json!({"type": "http", "name": SERVER, "url": launch.tools.url, "headers": headers})
         } else {
@@ -155,6 +161,8 @@ impl Acp {
     fn send_next_prompt(&mut self, ledger: &mut Ledger) {
         let Some(prompt) = self.waiting.pop_front() else { return };
         (self.prompting, self.unread) = (true, Some(prompt.id));
+        let record = self.launch.store().and_then(|store| gemini_record(&store, &self.session, &self.launch.dir));
+        self.exits.begin_turn(record.as_deref());
         let params = json!({"sessionId": self.session, "prompt": prompt.for_acp(self.instructions.as_deref())});
         self.calls.call(Call::Prompt, "session/prompt", params, ledger);
     }
@@ -252,7 +260,14 @@ impl Acp {
         }
         if matches!(call.status.as_str(), "completed" | "failed") {
             // Gemini CLI calls a command that it cancelled completed.
-            ledger.end_step(&key, call.status == "failed" || self.cancelled, call.output());
+            let failed = call.status == "failed" || self.cancelled;
+            if !failed && call.is_command() && self.exits.can_tell() {
+                self.exits.hold(key.clone(), call.output());
+                // Otherwise its next message comes only when the model has answered.
+                self.calls.call(Call::Ping, "_reins/ping", json!({}), ledger);
+            } else {
+                ledger.end_step(&key, failed, call.output());
+            }
             self.tool_calls.remove(&key);
         }
     }
@@ -297,6 +312,7 @@ impl Adapter for Acp {
     }
 
     fn message(&mut self, message: Value, ledger: &mut Ledger) {
+        self.exits.settle(ledger);
         match self.calls.sort(message) {
             Some(Incoming::Reply(call, reply)) => self.replied(call, reply, ledger),
             Some(Incoming::Request { id, method, params }) => match method.as_str() {

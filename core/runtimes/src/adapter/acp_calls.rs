@@ -65,6 +65,10 @@ impl ToolCall {
         by_id || (matches!(self.kind.as_str(), "" | "other") && is_own_tool(&self.title))
     }
 
+    pub(super) fn is_command(&self) -> bool {
+        self.kind == "execute"
+    }
+
     pub(super) fn is_edit(&self) -> bool {
         self.kind == "edit"
     }
@@ -98,7 +102,7 @@ impl ToolCall {
 
     /// Exactly what would be done.
     pub(super) fn detail(&self) -> String {
-        if self.kind == "execute" {
+        if self.is_command() {
             return self.command();
         }
         let content = self.content();

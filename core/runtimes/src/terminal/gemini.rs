@@ -111,7 +111,7 @@ pub(super) fn hold(store: &Path, id: &str, dir: &Path) -> Option<Hold> {
 }
 
 /// Loading a conversation can leave an empty file with the same id.
-pub(super) fn file(store: &Path, id: &str, dir: &Path) -> Option<PathBuf> {
+pub(crate) fn file(store: &Path, id: &str, dir: &Path) -> Option<PathBuf> {
     let ending = format!("-{}.jsonl", id.get(..8)?);
     let named = chats(&project(store, dir)?).filter(|file| files::name(file).ends_with(&ending));
     let copies = named.filter(|file| beginning(file).is_some_and(|(_, found)| found == id));

@@ -178,6 +178,7 @@ async fn with_no_service_to_reach_it_says_why_and_gives_up_in_the_end(mut lab: L
     run.prompt("Hello");
     let note = run.until(|output| if let Output::Note(note) = output { Some(note) } else { None }).await;
     assert!(note.starts_with("Codex is trying again"), "{note}");
+    assert!(run.seen.contains(&Output::Retrying), "{:?}", run.seen);
     tokio::time::pause();
     tokio::time::advance(Duration::from_secs(301)).await;
     tokio::time::resume();

@@ -97,6 +97,7 @@ async fn the_services_failures_are_told_apart_and_leave_the_runtime_usable(lab: 
     let end = run.turn("[[fail server]]").await;
     assert!(matches!(&end, TurnEnd::Failed(reason) if !reason.starts_with(lab.runtime.name())), "{end:?}");
     assert!(run.notes().iter().any(|note| note.contains("trying again")), "{:?}", run.seen);
+    assert!(run.seen.contains(&Output::Retrying), "{:?}", run.seen);
     let in_an_hour = Time(Time::from(SystemTime::now()).0 + 3_599_000);
     for kind in ["credit", "allowance", "allowance", "credit"] {
         let end = run.turn(&format!("[[fail {kind}]]")).await;

@@ -1,6 +1,6 @@
 //! Text, steps, Reins's tools, steering and interrupts.
 
-use reins_model::Verb;
+use reins_model::{Runtime, Verb};
 use reins_runtimes::{Input, Launch, Output, TurnEnd};
 use serde_json::json;
 
@@ -50,8 +50,8 @@ async fn steps_are_in_plain_words_with_their_diff_or_output(lab: Lab) {
         activity(Verb::Run, "echo \"it's off\"; exit 3"),
     ];
     assert_eq!(steps.iter().map(|step| step.0.clone()).collect::<Vec<_>>(), expected);
-    // Gemini CLI keeps a command's exit status from its client.
-    assert_eq!(steps.iter().map(|step| step.1).collect::<Vec<_>>(), [false, false, false, !lab.speaks_acp()]);
+    // Gemini CLI keeps a command's exit status from its client, and as a plain ACP agent its files are not read.
+    assert_eq!(steps.iter().map(|step| step.1).collect::<Vec<_>>(), [false, false, false, lab.runtime != Runtime::Acp]);
     assert!(steps[1].2.ends_with("-one\n+two\n") && steps[2].2.ends_with("+three\n"), "{steps:?}");
     assert!(steps[3].2.contains("it's off"), "{steps:?}");
     assert_eq!([lab.read("src/checkout.ts"), lab.read("new.txt")], ["two\n", "three\n"]);
