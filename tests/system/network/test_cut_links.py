@@ -1,9 +1,8 @@
 """Links that go silent, with no error to either end."""
 
+from lab.cut_off import a_stop_waits, its_tool_calls_take_effect_once
 from lab.home import streamed_text
 from lab.waiting import until
-
-DOUBLE_FORK = "[[sh (setsid nohup sleep 7002 >/dev/null 2>&1 &)]]"
 
 
 def test_an_answer_made_while_a_device_is_cut_off_is_saved_and_the_tool_runs_once(network, host, mac, phone):
@@ -40,7 +39,7 @@ def test_a_node_cut_off_mid_run_carries_on_and_nothing_is_missing_or_doubled(net
     network.cut(server.machine)
     (server.project / "go").touch()
     until((server.project / "runs").exists, "the run to carry on")
-    until(lambda: "its machine is offline" in phone.session(thread)["run"], "the row to say that the node is away")
+    until(lambda: "reconnecting" in phone.session(thread)["run"], "the row to say that the node is away")
     assert phone.is_online(server.machine) is False
     assert phone.entries(thread, "step") == []
     node.says("Runs carry on.")
@@ -91,18 +90,10 @@ def test_an_answer_waits_for_a_node_that_is_cut_off(network, node, server, phone
     assert len(server.scripted_log("answer")) == 1
 
 
+def test_a_tool_call_made_while_its_node_is_cut_off_takes_effect_once(network, node, server, phone):
+    its_tool_calls_take_effect_once(phone, server, lambda: network.cut(server.machine), network.mend)
+
+
 def test_stop_waits_for_a_node_that_is_cut_off(network, node, server, phone):
-    thread = phone.new(f"@far {DOUBLE_FORK} [[hang]]")
-    phone.follow(thread).says("Hanging.")
-    until(lambda: server.machine.is_running("sleep 7002"), "the command to start")
-
-    network.cut(server.machine)
-    assert phone.ask("stop", thread) == {"receipt": "on_host", "stopped": False}
-    until(lambda: phone.is_online(server.machine) is False, "the node to be shown as offline")
-    assert phone.session(thread)["status"] == "Stopping"
-    assert server.machine.is_running("sleep 7002")
-
-    network.mend()
-    phone.sees(thread, "Stopped by you")
-    assert not server.machine.is_running("sleep 7002")
+    a_stop_waits(phone, server, lambda: network.cut(server.machine), network.mend)
     assert not any("__scripted-agent" in command for command in server.machine.processes().values())
