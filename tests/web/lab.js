@@ -32,6 +32,15 @@ export const button = (within, name) => within.getByRole("button", { name, exact
 export const screen = (page) => page.locator("#screen");
 export const reply = (page) => page.locator(".composer textarea");
 export const sees = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+/** The directive that makes the scripted agent call one of Reins's tools. */
+export const call = (tool, input) => `[[mcp ${tool} ${JSON.stringify(input)}]]`;
+
+/** Chooses from a row's menu. */
+export async function choose(row, label) {
+  await row.hover();
+  await row.getByRole("button", { name: /^Actions for / }).click();
+  await row.page().locator(":popover-open").getByText(label, { exact: true }).click();
+}
 
 export class Lab {
   folder = mkdtempSync(join(tmpdir(), "lab-"));
