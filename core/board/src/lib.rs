@@ -8,6 +8,7 @@ mod feed;
 mod forward;
 mod ledger;
 mod runs;
+mod search;
 mod serve;
 mod server;
 mod streams;

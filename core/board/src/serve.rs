@@ -182,6 +182,7 @@ impl Server {
             Query::Node { machine, question } => self.forward(machine, question).await?,
             Query::Relays { edit } => self.edit_relays(edit).await?,
             Query::Runs { recent, days } => self.runs(recent, days).await?,
+            Query::Search { wanted } => self.searcher().search(wanted).await?,
             Query::Stream { .. } => return Err(BoardError::Dismissed),
             Query::Unknown => Reply::Refused { reason: "The host is too old to do that. Update Reins there.".into() },
         })

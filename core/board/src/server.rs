@@ -11,6 +11,7 @@ use reins_net::{Admits, Key, PairingCode, Whereabouts};
 use reins_store::{Store, StoreError};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::search::Searcher;
 use crate::streams::{OwnStreams, Switchboard, Way};
 use crate::{Board, BoardError, LinkId, Welcomed};
 
@@ -34,6 +35,7 @@ struct Shared {
     announced: watch::Sender<Contact>,
     relay_requests: mpsc::Sender<RelayRequest>,
     switchboard: Arc<Switchboard>,
+    searcher: Searcher,
     state: Mutex<State>,
     changed: watch::Sender<()>,
 }
@@ -46,18 +48,25 @@ struct State {
 }
 
 impl Server {
-    pub fn new(board: Board, key: Key, name: String, bound: SocketAddr) -> (Server, RelayRequests) {
+    pub fn new(mut board: Board, key: Key, name: String, bound: SocketAddr) -> (Server, RelayRequests) {
+        let searcher = Searcher::new(&board.store().path());
         let state = Mutex::new(State { board, broken: None, stopped: false });
         let (announced, (relay_requests, requests)) = (watch::Sender::default(), mpsc::channel(1));
         let (changed, switchboard) = (watch::Sender::new(()), Arc::default());
-        (
-            Server(Arc::new(Shared { key, name, bound, announced, relay_requests, switchboard, state, changed })),
-            requests,
-        )
+        let shared = Shared { key, name, bound, announced, relay_requests, switchboard, searcher, state, changed };
+        (Server(Arc::new(shared)), requests)
     }
 
     /// Commits through `store` for as long as the board is sound, and returns what broke it.
     pub async fn write(&self, store: Store) -> StoreError {
+        tokio::select! {
+            biased;
+            error = self.commit(store) => error,
+            never = self.0.searcher.keep_up() => match never {},
+        }
+    }
+
+    async fn commit(&self, store: Store) -> StoreError {
         let store = Arc::new(Mutex::new(store));
         let mut changed = self.0.changed.subscribe();
         loop {
@@ -99,6 +108,9 @@ impl Server {
                 board.committed();
                 Ok(())
             });
+            if batch.entries.values().any(|entry| entry.spoken().is_some()) {
+                self.0.searcher.posts_were_committed();
+            }
         }
     }
 
@@ -187,6 +199,10 @@ impl Server {
             _ = tokio::try_join!(hear, tell);
         });
         Ok((events, orders))
+    }
+
+    pub(crate) fn searcher(&self) -> &Searcher {
+        &self.0.searcher
     }
 
     pub(crate) fn switchboard(&self) -> &Arc<Switchboard> {

@@ -1,5 +1,7 @@
 //! The messages on a connection to a board. `docs/protocol.md` says when each is sent.
 
+pub mod search;
+
 use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
@@ -196,6 +198,9 @@ pub enum Query {
         recent: u32,
         days: Vec<Time>,
     },
+    Search {
+        wanted: search::Wanted,
+    },
     /// Makes this a live stream. What follows, starting with an [`Opening`], goes to the machine unread.
     Stream {
         machine: MachineId,
@@ -250,6 +255,9 @@ pub enum Reply {
     },
     Runs {
         history: History,
+    },
+    Hits {
+        found: search::Hits,
     },
     Refused {
         reason: Refusal,

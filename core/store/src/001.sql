@@ -20,6 +20,15 @@ CREATE TABLE entries (
 );
 CREATE INDEX spoken_entries ON entries (thread, position) WHERE spoken;
 
+-- Each time that a board wrote a post, for its index to follow. The stamp is random, so that an index can tell when a
+-- restored backup has given a number to another change.
+CREATE TABLE post_changes (
+    number INTEGER PRIMARY KEY,
+    thread INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    stamp INTEGER NOT NULL
+);
+
 CREATE TABLE outputs (
     thread INTEGER NOT NULL,
     position INTEGER NOT NULL,

@@ -79,6 +79,7 @@ impl Batch {
             put_fact(db, record, self.version, *urgent)?;
         }
         put_entries(db, self.entries.iter().map(|((thread, _), entry)| (*thread, entry)))?;
+        self.entries.iter().try_for_each(|((thread, _), entry)| crate::search::log_change(db, *thread, entry))?;
         for ((thread, position), text) in &self.outputs {
             db.prepare_cached("REPLACE INTO outputs VALUES (?, ?, ?)")?.execute(params![
                 key(*thread),

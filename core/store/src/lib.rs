@@ -5,12 +5,14 @@ mod device;
 mod open;
 mod read;
 mod runs;
+mod search;
 
 use reins_model::codec;
 
 pub use batch::Batch;
 pub use device::Cache;
 pub use read::Changes;
+pub use search::Index;
 
 /// One connection to a database.
 pub struct Store {
