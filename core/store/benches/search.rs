@@ -111,8 +111,9 @@ fn commits(Board { store, index, folder }: &mut Board) -> Result<()> {
         backlog.entries.extend((0..40).map(|at| ((thread, at), reply(at, 0, large.clone()))));
         other.commit(&backlog)?;
         let done = AtomicBool::new(false);
+        let mut is_over = || done.load(Ordering::Relaxed) || index.advance().unwrap_or(true);
         times[2] = std::thread::scope(|scope| {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) && index.advance().is_ok_and(|all| !all) {});
+            scope.spawn(move || while !is_over() {});
             let times = (0..ROUNDS / 3).map(|_| commit(TextState::Reply)).collect::<Result<_>>();
             done.store(true, Ordering::Relaxed);
             times
