@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "all of this is a test")]
 
 mod bad_input;
+mod board;
 mod control;
 mod desk;
 mod extensions;
@@ -15,6 +16,9 @@ mod search;
 mod secrets;
 mod setting_up;
 mod shell;
+mod statuses;
 mod telemetry;
+mod waits;
 mod watching;
 mod wire;
+mod worktrees;

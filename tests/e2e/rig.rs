@@ -44,8 +44,36 @@ impl Rig {
 
     pub(crate) fn with(joined: bool) -> Rig {
         let mac = Home::new();
-        let (host, phone, shop) = (mac.host(), mac.pair("phone"), mac.path("shop"));
-        std::fs::create_dir(&shop).unwrap();
+        let shop = mac.path("shop");
+        Rig::around(mac, shop, joined)
+    }
+
+    /// The project is a repository inside the home folder, the node can find git, and there is `@scout` too.
+    pub(crate) fn team(joined: bool) -> Rig {
+        let mac = Home::new();
+        let mut folders = std::env::split_paths(env!("PATH"));
+        let git = folders.find_map(|dir| Some(dir.join("git")).filter(|git| git.is_file())).expect("git is installed");
+        std::os::unix::fs::symlink(git, mac.path("bin/git")).unwrap();
+        let shop = mac.path("user/shop");
+        std::fs::create_dir_all(&shop).unwrap();
+        std::fs::write(mac.path("user/.gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
+        std::fs::write(shop.join("total.ts"), "old total\n").unwrap();
+        for args in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Begin"]] {
+            mac.git(&shop, args);
+        }
+        let rig = Rig::around(mac, shop, joined);
+        rig.worker().add_agent("scout", &rig.shop);
+        rig
+    }
+
+    /// The home that the agents are in.
+    pub(crate) fn worker(&self) -> Home {
+        if self.node.is_some() { self.mac.beside("server") } else { self.mac.clone() }
+    }
+
+    fn around(mac: Home, shop: PathBuf, joined: bool) -> Rig {
+        let (host, phone) = (mac.host(), mac.pair("phone"));
+        std::fs::create_dir_all(&shop).unwrap();
         let worker = if joined { mac.beside("server") } else { mac.clone() };
         let node = joined.then(|| worker.ready(&["join", &mac.code(true)]));
         worker.add_agent("fixer", &shop);
@@ -114,6 +142,15 @@ impl Home {
 
     pub(crate) fn json(&self, args: &[&str]) -> Value {
         serde_json::from_str(&self.text(&[&["--json"], args].concat())).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn git(&self, dir: &Path, args: &[&str]) -> String {
+        let mut git = Command::new(self.path("bin/git"));
+        git.env_clear().env("HOME", self.path("user")).env("GIT_CONFIG_NOSYSTEM", "1");
+        let output = git.current_dir(dir).args(args).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
     pub(crate) fn feed(&self, args: &[&str], input: &[u8]) -> Output {
@@ -186,6 +223,16 @@ impl Home {
     #[track_caller]
     pub(crate) fn reaches(&self, thread: &str, status: &str) -> Value {
         self.session(thread, |session| session["status"] == status)
+    }
+
+    #[track_caller]
+    pub(crate) fn agent_reaches(&self, thread: &str, agent: &str, status: &str) -> Value {
+        self.session(thread, |session| session["agent"] == agent && session["status"] == status)
+    }
+
+    #[track_caller]
+    pub(crate) fn notes(&self, thread: &str, words: &str) {
+        until(|| self.texts(thread, "note"), |notes| notes.iter().any(|text| text.contains(words)));
     }
 
     #[track_caller]
@@ -281,4 +328,12 @@ pub(crate) fn text(value: &Value) -> String {
 
 pub(crate) fn list(value: &Value) -> Vec<Value> {
     value.as_array().unwrap().clone()
+}
+
+/// The directive that calls a tool. Directives in its arguments are for whoever gets them.
+pub(crate) fn tool(name: &str, arguments: Value) -> String {
+    // Those of a directive further in are escaped, so that each agent unwraps one level.
+    // So are mentions, which the post that holds this does not make.
+    let arguments = arguments.to_string().replace('@', "\\u0040").replace("<<", "\\u003c\\u003c").replace(">>", "\\u003e\\u003e");
+    format!("[[mcp {name} {}]]", arguments.replace("[[", "<<").replace("]]", ">>"))
 }

@@ -112,6 +112,8 @@ impl Device {
     pub(crate) fn draw(&mut self, now: Time) {
         let world = World { boards: vec![&self.replica.known], finder: false, window: 100 };
         let clock = Clock::new(now, jiff::tz::TimeZone::UTC);
+        let known = &self.replica.known;
+        assert_eq!(*known.roster(), reins_view::Roster::of(&known.facts));
         for (route, screen, rows) in &mut self.screens {
             screen.update(&world, &clock).unwrap_or_default().apply(rows);
             assert_eq!(*rows, Screen::whole(route.clone(), &world, &clock).1, "{route}");

@@ -173,6 +173,8 @@ pub enum Obstacle {
         machine: String,
     },
     Despawned,
+    /// It is in the author's tree of helpers, and works in this other thread.
+    Elsewhere { thread: ThreadId },
     /// It wakes only for the person and for its own tree of helpers.
     Guarded,
     /// The person stopped or archived it, or its allowance ran out.

@@ -38,6 +38,8 @@ pub const LABEL_CHARS: usize = 40;
 /// The helpers alive in one tree, and how far below its lead they may be.
 pub const HELPERS: usize = 16;
 pub const HELPER_DEPTH: usize = 3;
+/// The posts from agents that may wait for one session.
+pub const INBOX_POSTS: usize = 32;
 /// How far ahead an agent may promise a report.
 pub const EXPECT_MS: i64 = 24 * 3_600_000;
 /// The longest wait.

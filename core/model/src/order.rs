@@ -93,6 +93,7 @@ pub struct Placing {
     /// The handle of the agent whose runtime and settings it takes.
     pub base: String,
     pub plain: bool,
+    pub freer: bool,
     pub dir: Option<String>,
     /// The folder that it has already worked in, which needs no second card.
     pub allowed: Option<String>,

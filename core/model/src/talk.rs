@@ -47,6 +47,8 @@ pub struct Helper {
     pub dir: Option<String>,
     /// It gets nothing of what its base agent's settings add to a run's reach, since its parent has not that.
     pub plain: bool,
+    /// Its runtime does more unasked than that of an agent above it, which may be able to write in its folder.
+    pub freer: bool,
     /// Its parent has asked it something, and is told when it has ended.
     pub owes_report: bool,
     pub despawned: bool,

@@ -40,7 +40,9 @@ pub(crate) fn place(
     if placing.plain {
         plan.reach = Reach { budget: plan.reach.budget, pass_env: settings.pass_env.clone(), ..Reach::default() };
     }
-    let is_known = settings.projects.iter().any(|project| plan.dir.starts_with(project))
+    // A sandbox keeps its agent out of `.git` and the like, so a helper is not let in there unasked.
+    let is_open = |inner: &Path| inner.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."));
+    let is_known = settings.projects.iter().any(|project| plan.dir.strip_prefix(project).is_ok_and(is_open))
         || placing.allowed.as_ref().is_some_and(|allowed| plan.dir == *allowed);
     prepared.outside = (!is_known).then(|| plan.dir.to_string_lossy().into_owned());
     Ok(())

@@ -7,7 +7,7 @@ use reins_link::Home;
 use reins_model::*;
 
 use crate::clis::Clis;
-use crate::settings::{Loaded, Plan};
+use crate::settings::{Loaded, Plan, cautions};
 use crate::tools::Kit;
 use crate::{claim, placement};
 
@@ -37,6 +37,8 @@ pub struct Prepared {
     pub may_bill: bool,
     /// A helper's folder, if that is outside the projects and the person has yet to allow it.
     pub outside: Option<String>,
+    /// What a freer helper's folder would have its runtime run, which the agent that spawned it could have put there.
+    pub planted: Option<String>,
     pub changes: Option<String>,
     /// What its behaviours add to the wake.
     pub behaviors: Option<String>,
@@ -99,6 +101,12 @@ pub(crate) async fn prepare(
     }
     if !prepared.may_bill {
         prepared.billed = reins_runtimes::billed_key(prepared.plan.runtime, dir);
+    }
+    if wanted.helper.as_ref().is_some_and(|helper| helper.freer) {
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        // A runtime also reads the settings of the folders above its own. Those in the home folder are the person's.
+        let folders = dir.ancestors().take_while(|folder| folder == dir || Some(*folder) != home.as_deref());
+        prepared.planted = folders.flat_map(cautions).reduce(|all, next| format!("{all}\n{next}"));
     }
     if wanted.changes {
         prepared.changes = reins_workspace::uncommitted(dir, &path).await;

@@ -24,7 +24,7 @@ pub(crate) fn wake(wake: &Wake, remembers: bool, changes: Option<&str>) -> Strin
         parts.extend(changes.map(|changes| format!("[Reins] These are the folder's uncommitted changes:\n{changes}")));
         parts.push(LOST_END.to_owned());
         parts.extend(
-            unread.iter().map(|post| format!("[Reins] @{from} had yet to read this, so it is yours:\n{}", post.text)),
+            unread.iter().map(|post| format!("[Reins] @{from} had yet to read this, so it is yours:\n{}", quoted(post))),
         );
     }
     if !remembers && !wake.earlier.is_empty() {
@@ -48,6 +48,11 @@ pub(crate) fn posts(posts: &[WakePost]) -> String {
         if post.perhaps_handled { format!("{PERHAPS}\n{text}") } else { text }
     };
     posts.iter().map(worded).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The person's as it is, and another's with its author.
+fn quoted(post: &WakePost) -> String {
+    if post.author == Author::Person { post.text.clone() } else { attributed(post) }
 }
 
 fn attributed(post: &WakePost) -> String {

@@ -14,11 +14,10 @@ pub(crate) fn by_person(
     stamp: Stamp,
 ) -> Result<(), Refusal> {
     let stopped = stop::stop(draft, thread, only, seen, stamp)?;
-    if stopped.is_empty() {
-        return Err(match draft.facts.under::<Session>(thread).next() {
-            Some(_) => "It was not archived, because you have posted to it since.".into(),
-            None => "No agent is in that thread, so it has no session to archive.".into(),
-        });
+    let mut named = draft.facts.under::<Session>(thread).filter(|it| only.is_none_or(|only| only == it.id)).peekable();
+    named.peek().ok_or("No agent is in that thread, so it has no session to archive.")?;
+    if named.any(|session| !session.archived && !stopped.contains(&session.id)) {
+        return Err("It was not archived, because you have posted to it since.".into());
     }
     put_away(draft, &stopped);
     Ok(())

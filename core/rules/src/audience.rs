@@ -38,7 +38,10 @@ impl Audience {
         let handles = mentions(text).into_iter().filter(|handle| also.is_none_or(|it| it.info.handle != *handle));
         let mut audience = Audience::named(draft, thread, handles);
         audience.sessions.extend(also.map(|agent| new_session(thread, agent)));
-        if audience.sessions.is_empty() && audience.barred.is_empty() {
+        // A name in passing may be no agent's, as with @Override. One that opens the post is meant for someone.
+        let opens = |handle: &String| text.trim_start().get(1..=handle.len()).is_some_and(|it| it.eq_ignore_ascii_case(handle));
+        let is_addressed = text.trim_start().starts_with('@') && audience.unknown.iter().any(opens);
+        if audience.sessions.is_empty() && audience.barred.is_empty() && !is_addressed {
             let mut present = present(draft, thread.id);
             present.retain(|session| !family::is_despawned(draft.facts, session.id));
             // Writing in a thread that was all put away brings back its agents, but not their helpers.
@@ -56,13 +59,22 @@ impl Audience {
 
     /// For a post of an agent's: only those whom it mentions, and may wake.
     pub(crate) fn of_agent(draft: &Draft, thread: &Thread, text: &str, author: &Session) -> Audience {
-        let mut audience = Audience::named(draft, thread, mentions(text).into_iter().filter(|it| *it != author.handle));
-        let facts = draft.facts;
+        let (facts, lead) = (draft.facts, family::lead(draft.facts, author.id));
+        let mut handles = mentions(text);
+        handles.retain(|handle| *handle != author.handle);
+        // Otherwise the handle would start a second session of that agent, outside the tree.
+        let tree = facts.get::<Session>(lead).into_iter().chain(family::descendants(facts, lead));
+        let apart = tree.filter(|it| it.thread != thread.id && facts.under::<Session>(thread.id).all(|here| here.handle != it.handle));
+        let apart: Vec<&Session> = apart.filter(|it| handles.extract_if(.., |handle| *handle == it.handle).count() > 0).collect();
+        let mut audience = Audience::named(draft, thread, handles.into_iter());
+        audience.barred.extend(apart.iter().map(|it| (it.handle.clone(), Obstacle::Elsewhere { thread: it.thread })));
+        for joining in audience.sessions.iter_mut().filter(|it| facts.get::<Session>(it.id).is_none()) {
+            // The person chose the thread's mode for the agents that they brought in.
+            joining.choices.mode.take_if(|mode| *mode == Mode::Auto);
+        }
         let is_guarded = |session: &mut Session| {
-            let built_in =
-                session.base.is_none() && facts.get::<Agent>(session.agent()).is_some_and(|it| it.info.built_in);
-            (built_in || family::parent(facts, session.id).is_some())
-                && family::lead(facts, session.id) != family::lead(facts, author.id)
+            let built_in = facts.get::<Agent>(session.agent()).is_some_and(|agent| agent.info.built_in);
+            (built_in || family::parent(facts, session.id).is_some()) && family::lead(facts, session.id) != lead
         };
         let guarded = audience.sessions.extract_if(.., is_guarded).map(|it| (it.handle, Obstacle::Guarded));
         audience.barred.extend(guarded);

@@ -7,7 +7,7 @@ use crate::delivery::{self, Delivered, Posting, Voice};
 use crate::draft::Draft;
 use crate::posts::NO_THREAD;
 use crate::stop::{self, Stopper};
-use crate::{archive, helpers, marks, posts, promises, spawn, waits, workplace};
+use crate::{archive, helpers, marks, pace, posts, promises, spawn, waits, workplace};
 
 /// What `waiting_on` may call the person.
 const PERSON: [&str; 5] = ["person", "user", "human", "you", "owner"];
@@ -50,6 +50,7 @@ pub fn obstacle(handle: &str, why: &Obstacle) -> String {
             format!("@{handle} is not on {machine}'s list of agents. The post waits in its inbox.")
         }
         Obstacle::Despawned => format!("@{handle} has been despawned, and wakes no more."),
+        Obstacle::Elsewhere { thread } => format!("@{handle} works in thread {thread}, and is woken by a post there."),
         Obstacle::Guarded => format!("@{handle} wakes only for the person, and within its own tree of helpers."),
         Obstacle::Resting => {
             format!("@{handle} is stopped, archived or out of its allowance. The post waits in its inbox.")
@@ -155,6 +156,13 @@ fn post(
         return Err(Refusal(format!(
             "A new thread must mention an agent that you may wake. Nothing was posted. {why}"
         )));
+    }
+    let unread = |it: &&Session| facts.under::<Delivery>(it.id).filter(|it| it.author == Author::Agent).count();
+    if let Some(full) = audience.sessions.iter().find(|session| unread(session) >= limits::INBOX_POSTS) {
+        return Err(Refusal(format!("@{} has {} posts from agents unread. Nothing was posted.", full.handle, limits::INBOX_POSTS)));
+    }
+    if to == Destination::NewThread {
+        pace::count_spawn(draft, author)?;
     }
     if is_here {
         let estimate = expect_ms.or_else(|| crate::estimate(text)).map(|ms| Estimate { from: now, ms });

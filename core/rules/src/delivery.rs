@@ -72,7 +72,10 @@ pub(crate) fn deliver(draft: &mut Draft, thread: ThreadId, post: Posting, audien
 
     let (recipients, mut reached) = (sessions.len(), Vec::new());
     for mut session in sessions {
-        let obstacle = obstacle(draft, &session, &post);
+        // Once the person has set a stopped session going again, it hears from the others as before.
+        let resumed = session.cause.filter(|cause| author != Author::Person && !stop::holds(&session, *cause));
+        let stamp = resumed.filter(|_| stop::holds(&session, post.stamp)).unwrap_or(post.stamp);
+        let obstacle = obstacle(draft, &session, author, stamp);
         match (&obstacle, post.by) {
             (None, Voice::Person) => archive::prompted(draft, &mut session),
             (None, Voice::Agent(author)) => {
@@ -89,7 +92,7 @@ pub(crate) fn deliver(draft: &mut Draft, thread: ThreadId, post: Posting, audien
             position,
             bytes: post.text.len(),
             recipients,
-            stamp: post.stamp,
+            stamp,
             state: if obstacle.is_some() { Progress::Held } else { post.state },
             perhaps_handled: false,
         });
@@ -126,10 +129,10 @@ pub fn nobody_woken(facts: &Facts, project: ProjectId, unknown: Vec<String>) -> 
 }
 
 /// Why a post must wait in a session's inbox.
-fn obstacle(draft: &Draft, session: &Session, post: &Posting) -> Option<Obstacle> {
+fn obstacle(draft: &Draft, session: &Session, author: Author, stamp: Stamp) -> Option<Obstacle> {
     let spent = session.run.is_none() && matches!(session.ending, Some(Ending::AllowanceSpent { .. }));
-    let rests = !matches!(post.by, Voice::Person) && (session.archived || spent);
-    if stop::holds(session, post.stamp) || rests {
+    let rests = author != Author::Person && (session.archived || spent);
+    if stop::holds(session, stamp) || rests {
         Some(Obstacle::Resting)
     } else if draft.get::<Helper>(session.id).is_some_and(|helper| helper.despawned) {
         Some(Obstacle::Despawned)

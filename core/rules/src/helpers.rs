@@ -10,9 +10,12 @@ use crate::{delivery, family, waits};
 
 /// Whether a session will end a turn with nobody doing anything more than answer its cards.
 pub(crate) fn is_at_work(draft: &Draft, session: &Session) -> bool {
+    // A helper that waits on its parent has ended, as far as the parent is concerned.
+    let parent = family::parent(draft.facts, session.id).and_then(|parent| draft.facts.get::<Session>(parent));
+    let is_other = |handle: &String| parent.is_none_or(|parent| parent.handle != *handle);
     session.run.is_some()
         || draft.get::<Wait>(session.id).is_some()
-        || draft.get::<Promise>(session.id).is_some_and(|promise| !promise.waiting_on.is_empty())
+        || draft.get::<Promise>(session.id).is_some_and(|promise| promise.waiting_on.iter().any(is_other))
         || draft.under::<Delivery>(session.id).iter().any(|delivery| delivery.state != Progress::Held)
 }
 

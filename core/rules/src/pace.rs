@@ -4,7 +4,7 @@ use reins_model::*;
 
 use crate::draft::Draft;
 use crate::posts::wakeable;
-use crate::{members, runs, stop};
+use crate::{family, members, runs, stop};
 
 const HOUR_MS: i64 = 3_600_000;
 
@@ -29,8 +29,10 @@ pub(crate) fn allows(draft: &mut Draft, session: &Session, posts: &[Delivery]) -
     false
 }
 
+/// Counts a helper or a thread that a session starts. A whole tree's are its lead's, so they cannot multiply.
 pub(crate) fn count_spawn(draft: &mut Draft, parent: &Session) -> Result<(), Refusal> {
-    // Each helper's handle has a count of its own, which nothing else would ever clear.
+    let parent = draft.facts.get(family::lead(draft.facts, parent.id)).unwrap_or(parent);
+    // Each helper has a count of its own, which nothing else would ever clear.
     let now = draft.now;
     let is_old = |pace: &&Pace| pace.wakes.iter().chain(&pace.noticed).all(|at| now - *at >= HOUR_MS);
     draft.facts.all::<Pace>().filter(is_old).for_each(|pace| draft.remove::<Pace>(pace.id));
@@ -83,7 +85,7 @@ fn count(draft: &mut Draft, session: &Session, spared: bool) -> Result<(), (usiz
 }
 
 fn pace(draft: &Draft, session: &Session) -> Pace {
-    let id = AgentId::of(session.machine, &session.handle);
+    let id = if session.base.is_some() { AgentId(session.id.0) } else { session.agent() };
     draft.get(id).unwrap_or(Pace { id, ..Pace::default() })
 }
 

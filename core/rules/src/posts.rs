@@ -75,7 +75,7 @@ pub(crate) fn offshoot(draft: &Draft, author: &Session, own: &Thread, project: P
         id: ids.find(|id| draft.facts.get::<Thread>(*id).is_none()).unwrap_or_default(),
         project,
         title: title(text),
-        mode: own.mode.or(author.choices.mode.filter(|mode| *mode == Mode::Ask)),
+        mode: [own.mode, author.choices.mode].contains(&Some(Mode::Ask)).then_some(Mode::Ask),
         worktree: author.worktree.clone(),
         ..Thread::default()
     }
@@ -108,6 +108,7 @@ pub(crate) fn withdraw(draft: &mut Draft, thread: ThreadId, post: PostId) -> Res
             draft.remove::<Session>(delivery.session);
             draft.remove::<Helper>(delivery.session);
         }
+        helpers::settle(draft, delivery.session);
     }
     draft.amend(thread, position, Amendment::Withdraw);
     Ok(())

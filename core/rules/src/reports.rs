@@ -7,12 +7,16 @@ use crate::{cards, desk, pause, proof, runs};
 
 /// Past this, the oldest open step is taken to be over: a runtime that never ends its steps must not grow a fact.
 const OPEN_STEPS: usize = 64;
+/// The options of a question, and the commands that were left running.
+const LISTED: usize = 64;
+/// The entries of one reply.
+const REPLY_ENTRIES: usize = 1024;
 /// How often streaming text notes that its run is moving.
 const STREAMING_MS: i64 = 10_000;
 
 pub(crate) fn report(draft: &mut Draft, machine: MachineId, id: SessionId, report: Report) {
     let Some(mut session) = draft.get::<Session>(id).filter(|session| session.machine == machine) else { return };
-    match report {
+    match bounded(report) {
         Report::Began { run: began, conversation, steering, folder } => {
             (session.conversation, session.folder) = (Some(conversation), Some(folder));
             let run = session.run.get_or_insert_with(|| Run { id: began, started_at: draft.now, ..Run::default() });
@@ -67,6 +71,33 @@ pub(crate) fn report(draft: &mut Draft, machine: MachineId, id: SessionId, repor
     draft.put(session);
 }
 
+/// A node keeps to these limits itself. One that did not could make a fact too large to be synced.
+fn bounded(mut report: Report) -> Report {
+    let clip = |text: &mut String, bytes| *text = limits::clip(text, bytes);
+    let clip_all = |texts: &mut Vec<String>| {
+        texts.truncate(LISTED);
+        texts.iter_mut().for_each(|text| clip(text, limits::SUMMARY_BYTES));
+    };
+    match &mut report {
+        Report::Began { conversation, folder, .. } => {
+            [conversation, folder].into_iter().for_each(|text| clip(text, limits::SUMMARY_BYTES));
+        }
+        Report::Note { text }
+        | Report::Ended {
+            ending: Ending::Reported { summary: text, .. } | Ending::Failed { reason: text } | Ending::AllowanceSpent { reason: text, .. },
+            ..
+        } => clip(text, limits::SUMMARY_BYTES),
+        Report::StepBegan { activity, .. } => clip(&mut activity.subject, limits::LINE_BYTES),
+        Report::Asked { request: Request::Permission { activity, always, .. }, .. } => {
+            clip(&mut activity.subject, limits::LINE_BYTES);
+            always.iter_mut().for_each(|always| clip(always, limits::SUMMARY_BYTES));
+        }
+        Report::Leftovers { commands: texts } | Report::Asked { request: Request::Question { options: texts, .. }, .. } => clip_all(texts),
+        _ => {}
+    }
+    report
+}
+
 fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report) {
     let (thread, handle) = (session.thread, Some(session.handle.as_str()));
     let end_text = |draft: &mut Draft, run: &mut Run| {
@@ -78,6 +109,7 @@ fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report)
         let position = draft.append(thread, handle, Body::Text { text, state: TextState::Streaming });
         run.open_text = Some(position);
         run.last_text.push(position);
+        run.last_text.drain(..run.last_text.len().saturating_sub(REPLY_ENTRIES));
     };
     let streams = matches!(report, Report::Text { .. }) && run.open_text.is_some();
     if !streams || draft.now - run.moved_at >= STREAMING_MS {
@@ -143,7 +175,7 @@ fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report)
         }
         Report::Used { usage } => run.usage = Some(usage),
         Report::Point { point } => run.point = Some(point).filter(|point| point.len() <= limits::LINE_BYTES),
-        Report::Asked { card, request } if !session.stopping && !matches!(request, Request::Archive { .. }) => {
+        Report::Asked { card, request } if !session.stopping && draft.get::<Card>(card).is_none() && !matches!(request, Request::Archive { .. }) => {
             end_text(draft, run);
             cards::raise(draft, session, card, request);
         }

@@ -13,7 +13,9 @@ pub(crate) fn reconcile(draft: &mut Draft, machine: MachineId, held: &[Held]) {
     for unknown in held.iter().filter(|held| draft.facts.get::<Session>(held.session).is_none()).collect::<Vec<_>>() {
         draft.order(machine, Task::Stop { session: unknown.session }, None);
     }
-    for session in draft.facts.all::<Session>().filter(|session| session.machine == machine) {
+    for id in draft.facts.all::<Session>().filter(|session| session.machine == machine).map(|session| session.id) {
+        // The end of one session's run can have started another's.
+        let Some(mut session) = draft.get::<Session>(id) else { continue };
         let holding = held.iter().find(|held| held.session == session.id);
         if session.stopping {
             // The Stop will end the run, but what a restart did to its posts must not be forgotten.
@@ -22,7 +24,6 @@ pub(crate) fn reconcile(draft: &mut Draft, machine: MachineId, held: &[Held]) {
             }
             continue;
         }
-        let mut session = session.clone();
         if holding.is_none() {
             session.leftovers.clear();
         }
@@ -65,12 +66,12 @@ fn resume(draft: &mut Draft, mut session: Session) {
     doubt_sent(draft, session.id, Progress::Urgent);
     let posts = next_posts(&deliveries(draft, session.id), |state| state == Progress::Urgent);
     draft.wake(session.id, old.id.0);
-    let Run { started_at, woken_by, post, restarts, steps, paused_ms, estimate, proof, .. } = old;
+    let Run { started_at, woken_by, post, restarts, steps, paused_ms, estimate, proof, asks_archive, .. } = old;
     let wake = Wake { after_restart: true, ..wake(draft, &session) };
     start(
         draft,
         session,
-        Run { started_at, woken_by, post, restarts: restarts + 1, steps, paused_ms, estimate, proof, ..Run::default() },
+        Run { started_at, woken_by, post, restarts: restarts + 1, steps, paused_ms, estimate, proof, asks_archive, ..Run::default() },
         wake,
         posts,
     );

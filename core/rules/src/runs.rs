@@ -71,7 +71,7 @@ pub(crate) fn wake(draft: &Draft, session: &Session) -> Wake {
     let helper = draft.get::<Helper>(session.id);
     let project = helper.as_ref().map(|it| it.project).or_else(|| Some(draft.get::<Thread>(session.thread)?.project));
     let project = project.and_then(|project| draft.get::<Project>(project));
-    let placing = |(Helper { plain, dir, .. }, base)| Placing { base, plain, dir, allowed: session.folder.clone() };
+    let placing = |(Helper { plain, freer, dir, .. }, base)| Placing { base, plain, freer, dir, allowed: session.folder.clone() };
     let briefing = [helpers::briefing(draft, session), waits::briefing(draft, session.id)].into_iter().flatten();
     let origin = session.origin.clone().filter(|_| session.had == 0);
     Wake {
@@ -113,7 +113,7 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
     for mut delivery in deliveries(draft, session.id) {
         let sent = delivery.state == Progress::Sent;
         delivery.state = match ending {
-            _ if stop::holds(&session, delivery.stamp) => Progress::Held,
+            _ if stop::holds(&session, delivery.stamp) || crate::is_despawned(draft.facts, session.id) => Progress::Held,
             Ending::AllowanceSpent { .. } | Ending::InTerminal => Progress::Held,
             Ending::StoppedByAgent if sent => Progress::Held,
             Ending::Stopped if sent && (session.archived || delivery.author != Author::Person) => Progress::Held,
@@ -152,10 +152,11 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
     (session.ending, session.turned_at) = (Some(ending.clone()), draft.now.max(session.turned_at + 1));
     draft.put(session.clone());
     advance(draft, session.id);
+    // Its report first: a parent that waits on it must be at work again before it can be taken to have ended.
+    helpers::settle(draft, session.id);
     if finished && !run.last_text.is_empty() {
         promises::heard(draft, session.thread, Voice::Agent(&session));
     }
-    helpers::settle(draft, session.id);
     archive::turn_ended(draft, session.id, &ending, run.asks_archive);
 }
 

@@ -32,6 +32,7 @@ pub(crate) fn by_agent(draft: &mut Draft, parent: &Session, spawn: &Spawn) -> Re
         parent: Some(parent.id),
         project,
         dir: spawn.dir.clone().or_else(|| above?.dir.clone()),
+        freer: freedom(base.info.runtime) > freedom(own.info.runtime) || above.is_some_and(|above| above.freer),
         plain: base.id != own.id || above.is_some_and(|above| above.plain),
         ..Helper::default()
     };

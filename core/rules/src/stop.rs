@@ -56,6 +56,7 @@ pub(crate) fn halt(draft: &mut Draft, named: &[SessionId], by: &Stopper) -> Vec<
         if let Stopper::Person { stamp, .. } | Stopper::Outright { stamp } = *by {
             session.stop = Some(latest(session.stop, stamp));
         }
+        let had_task = session.base.is_some() && helpers::is_at_work(draft, &session);
         for delivery in draft.under::<Delivery>(id).into_iter().filter(|it| it.state != Progress::Sent) {
             let stems = delivery.author != Author::Person && !spared;
             if stems || !matches!(by, Stopper::Person { .. }) || holds(&session, delivery.stamp) {
@@ -65,9 +66,9 @@ pub(crate) fn halt(draft: &mut Draft, named: &[SessionId], by: &Stopper) -> Vec<
         if !spared {
             ended_causes.extend(session.cause.map(key));
             stopped.push(id);
-            give_up(draft, &mut session, matches!(by, Stopper::Agent));
+            give_up(draft, &mut session, had_task, matches!(by, Stopper::Agent));
         }
-        let is_over = session.archived || family::is_despawned(facts, id);
+        let is_over = session.run.is_none() && (session.archived || family::is_despawned(facts, id));
         let goes_on = spared && session.run.is_some();
         if !goes_on && !is_over && !session.stopping && draft.get::<Machine>(session.machine).is_some() {
             (session.stopping, session.stopped_by_agent) = (true, matches!(by, Stopper::Agent));
@@ -101,13 +102,13 @@ pub(crate) fn latest(old: Option<Stamp>, new: Stamp) -> Stamp {
 }
 
 /// Leaves nothing that would carry a session on. One that was only waiting is stopped there and then.
-fn give_up(draft: &mut Draft, session: &mut Session, by_agent: bool) {
-    let waits = draft.get::<Wait>(session.id).is_some_and(|wait| wait.on != Awaited::Reset)
+fn give_up(draft: &mut Draft, session: &mut Session, had_task: bool, by_agent: bool) {
+    let waits = had_task || draft.get::<Wait>(session.id).is_some_and(|wait| wait.on != Awaited::Reset)
         || draft.get::<Promise>(session.id).is_some_and(|promise| !promise.waiting_on.is_empty())
         || matches!(session.ending, Some(Ending::Reported { outcome: Outcome::Blocked, .. }));
     draft.remove::<Wait>(session.id);
     draft.remove::<Promise>(session.id);
-    if session.run.is_none() && !session.archived && (waits || (by_agent && session.ending.is_none())) {
+    if session.run.is_none() && !session.archived && waits {
         let ending = if by_agent { Ending::StoppedByAgent } else { Ending::Stopped };
         runs::conclude(draft, session, ending);
     }

@@ -1,5 +1,7 @@
 //! Screens, drawn from facts that are set up by hand. The simulation checks that updates add up to whole screens.
 
+mod standing;
+
 use jiff::tz::TimeZone;
 use reins_model::wire::Contact;
 use reins_model::*;

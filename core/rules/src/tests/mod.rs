@@ -1,8 +1,15 @@
 //! The rules, played through a board that is only facts, a transcript and a list of orders.
 
+mod helpers;
+mod marks;
 mod pace;
 mod posts;
 mod runs;
+mod stage;
+mod standing;
+mod waits;
+mod waking;
+mod whims;
 
 use reins_model::*;
 
@@ -15,7 +22,9 @@ const THREAD: ThreadId = ThreadId(1);
 
 struct Table {
     facts: Facts,
+    /// Those of `THREAD`.
     entries: Vec<Entry>,
+    elsewhere: std::collections::BTreeMap<ThreadId, Vec<Entry>>,
     orders: Vec<Task>,
     now: Time,
     intents: u64,
@@ -23,8 +32,14 @@ struct Table {
 
 impl Table {
     fn new() -> Table {
-        let mut table =
-            Table { facts: Facts::default(), entries: Vec::new(), orders: Vec::new(), now: Time(1000), intents: 0 };
+        let mut table = Table {
+            facts: Facts::default(),
+            entries: Vec::new(),
+            elsewhere: Default::default(),
+            orders: Vec::new(),
+            now: Time(1000),
+            intents: 0,
+        };
         table.apply(admit(&table.facts, PeerKey([1; 32]), "Studio", Role::Machine, true, table.now));
         let agent = |handle: &str| AgentInfo { handle: handle.into(), ..AgentInfo::default() };
         let projects = vec![ProjectInfo { path: "/shop".into(), ..ProjectInfo::default() }];
@@ -47,19 +62,26 @@ impl Table {
         decision.put.into_facts().for_each(|fact| self.facts.put(fact));
         for write in decision.writes {
             match write {
-                Write::Append(_, entry) => self.entries.push(entry),
+                Write::Append(thread, entry) => self.transcript(thread).push(entry),
                 Write::Attach(..) => {}
-                Write::Amend(_, position, amendment) => self.entries[position as usize].amend(&amendment),
+                Write::Amend(thread, position, amendment) => {
+                    self.transcript(thread)[position as usize].amend(&amendment)
+                }
             }
         }
         for Directive { mut task, carry, .. } in decision.directives {
             if let Some(carry) = carry {
-                let meant = carry.deliveries.iter().map(|it| self.entries[it.position as usize].clone()).collect();
+                let entries = self.transcript(carry.thread);
+                let meant = carry.deliveries.iter().map(|it| entries[it.position as usize].clone()).collect();
                 let (from, to) = (carry.context.start as usize, carry.context.end as usize);
-                carry.fill(&mut task, meant, self.entries[from..to].to_vec(), self.entries[..from].to_vec());
+                carry.fill(&mut task, meant, entries[from..to].to_vec(), entries[..from].to_vec());
             }
             self.orders.push(task);
         }
+    }
+
+    fn transcript(&mut self, thread: ThreadId) -> &mut Vec<Entry> {
+        if thread == THREAD { &mut self.entries } else { self.elsewhere.entry(thread).or_default() }
     }
 
     fn send_as(&mut self, device: DeviceId, written: Time, command: Command) -> Result<PostId, Refusal> {
