@@ -334,6 +334,7 @@ pub(crate) fn list(value: &Value) -> Vec<Value> {
 pub(crate) fn tool(name: &str, arguments: Value) -> String {
     // Those of a directive further in are escaped, so that each agent unwraps one level.
     // So are mentions, which the post that holds this does not make.
-    let arguments = arguments.to_string().replace('@', "\\u0040").replace("<<", "\\u003c\\u003c").replace(">>", "\\u003e\\u003e");
+    let arguments =
+        arguments.to_string().replace('@', "\\u0040").replace("<<", "\\u003c\\u003c").replace(">>", "\\u003e\\u003e");
     format!("[[mcp {name} {}]]", arguments.replace("[[", "<<").replace("]]", ">>"))
 }

@@ -238,11 +238,11 @@ fn entry_json(entry: &Entry) -> Value {
             let item = |item: &PlanItem| json!({"text": item.text, "done": item.state == PlanState::Done, "doing": item.state == PlanState::Doing});
             ("plan", json!({"items": items.iter().map(item).collect::<Value>()}))
         }
-        Body::Ending { ending, usage, proof, .. } => {
+        Body::Ending { ending, usage, proof, waits, .. } => {
             let usage = usage.map(|it| json!({"input_tokens": it.input_tokens, "output_tokens": it.output_tokens, "usd": it.microdollars.map(|micro| micro as f64 / 1e6)}));
             (
                 "ending",
-                json!({"status": words::status(Status::after(ending)), "text": words::reason(ending), "usage": usage, "proof": proof_json(proof)}),
+                json!({"status": words::status(if *waits { Status::Waiting } else { Status::after(ending) }), "text": words::reason(ending), "usage": usage, "proof": proof_json(proof)}),
             )
         }
         Body::File { path, note } => ("file", json!({"path": path, "text": note})),

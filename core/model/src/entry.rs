@@ -60,6 +60,8 @@ pub enum Body {
         /// The runtime's conversation as it stood then.
         fork: Option<Fork>,
         proof: Proof,
+        /// Its session was left waiting, and not needing the person.
+        waits: bool,
     },
     /// One that the agent asked the person to look at. Its text, as it was then, is kept as a step's output is.
     File {
@@ -174,7 +176,9 @@ pub enum Obstacle {
     },
     Despawned,
     /// It is in the author's tree of helpers, and works in this other thread.
-    Elsewhere { thread: ThreadId },
+    Elsewhere {
+        thread: ThreadId,
+    },
     /// It wakes only for the person and for its own tree of helpers.
     Guarded,
     /// The person stopped or archived it, or its allowance ran out.

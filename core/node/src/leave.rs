@@ -26,7 +26,7 @@ impl Leave {
         match self {
             Leave::Billing => &mut prepared.billed,
             Leave::Folder => &mut prepared.outside,
- Leave::Settings => &mut prepared.planted,
+            Leave::Settings => &mut prepared.planted,
         }
     }
 
@@ -34,7 +34,7 @@ impl Leave {
         let subject = match self {
             Leave::Billing => "bill this project's own API key, instead of your subscription",
             Leave::Folder => "work in a folder that is not one of your projects",
- Leave::Settings => "start with its folder's own settings, which the agent that spawned it can write",
+            Leave::Settings => "start with its folder's own settings, which the agent that spawned it can write",
         };
         let always = (self == Leave::Billing && wake.helper.is_none())
             .then(|| format!("@{} may bill a project's own key, in any project", wake.handle));

@@ -24,7 +24,9 @@ pub(crate) fn wake(wake: &Wake, remembers: bool, changes: Option<&str>) -> Strin
         parts.extend(changes.map(|changes| format!("[Reins] These are the folder's uncommitted changes:\n{changes}")));
         parts.push(LOST_END.to_owned());
         parts.extend(
-            unread.iter().map(|post| format!("[Reins] @{from} had yet to read this, so it is yours:\n{}", quoted(post))),
+            unread
+                .iter()
+                .map(|post| format!("[Reins] @{from} had yet to read this, so it is yours:\n{}", quoted(post))),
         );
     }
     if !remembers && !wake.earlier.is_empty() {

@@ -121,7 +121,9 @@ impl Slot {
     }
 
     pub(crate) fn wants_room(&self) -> bool {
-        let has_leave = |prepared: &Prepared| [&prepared.billed, &prepared.outside, &prepared.planted].into_iter().all(Option::is_none);
+        let has_leave = |prepared: &Prepared| {
+            [&prepared.billed, &prepared.outside, &prepared.planted].into_iter().all(Option::is_none)
+        };
         let ready = |it: &Waiting| !it.admitted && it.prepared.as_ref().is_some_and(has_leave);
         self.waiting.as_ref().is_some_and(ready)
     }

@@ -39,7 +39,8 @@ impl Audience {
         let mut audience = Audience::named(draft, thread, handles);
         audience.sessions.extend(also.map(|agent| new_session(thread, agent)));
         // A name in passing may be no agent's, as with @Override. One that opens the post is meant for someone.
-        let opens = |handle: &String| text.trim_start().get(1..=handle.len()).is_some_and(|it| it.eq_ignore_ascii_case(handle));
+        let opens =
+            |handle: &String| text.trim_start().get(1..=handle.len()).is_some_and(|it| it.eq_ignore_ascii_case(handle));
         let is_addressed = text.trim_start().starts_with('@') && audience.unknown.iter().any(opens);
         if audience.sessions.is_empty() && audience.barred.is_empty() && !is_addressed {
             let mut present = present(draft, thread.id);
@@ -64,8 +65,11 @@ impl Audience {
         handles.retain(|handle| *handle != author.handle);
         // Otherwise the handle would start a second session of that agent, outside the tree.
         let tree = facts.get::<Session>(lead).into_iter().chain(family::descendants(facts, lead));
-        let apart = tree.filter(|it| it.thread != thread.id && facts.under::<Session>(thread.id).all(|here| here.handle != it.handle));
-        let apart: Vec<&Session> = apart.filter(|it| handles.extract_if(.., |handle| *handle == it.handle).count() > 0).collect();
+        let apart = tree.filter(|it| {
+            it.thread != thread.id && facts.under::<Session>(thread.id).all(|here| here.handle != it.handle)
+        });
+        let apart: Vec<&Session> =
+            apart.filter(|it| handles.extract_if(.., |handle| *handle == it.handle).count() > 0).collect();
         let mut audience = Audience::named(draft, thread, handles.into_iter());
         audience.barred.extend(apart.iter().map(|it| (it.handle.clone(), Obstacle::Elsewhere { thread: it.thread })));
         for joining in audience.sessions.iter_mut().filter(|it| facts.get::<Session>(it.id).is_none()) {

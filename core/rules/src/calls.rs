@@ -159,7 +159,11 @@ fn post(
     }
     let unread = |it: &&Session| facts.under::<Delivery>(it.id).filter(|it| it.author == Author::Agent).count();
     if let Some(full) = audience.sessions.iter().find(|session| unread(session) >= limits::INBOX_POSTS) {
-        return Err(Refusal(format!("@{} has {} posts from agents unread. Nothing was posted.", full.handle, limits::INBOX_POSTS)));
+        return Err(Refusal(format!(
+            "@{} has {} posts from agents unread. Nothing was posted.",
+            full.handle,
+            limits::INBOX_POSTS
+        )));
     }
     if to == Destination::NewThread {
         pace::count_spawn(draft, author)?;

@@ -144,7 +144,7 @@ pub(crate) fn import(draft: &mut Draft, session: &mut Session, said: Vec<Said>) 
         };
         draft.append(session.thread, by_agent.then_some(&session.handle), body);
     }
-    let body = Body::Ending { ending: Ending::Adopted, usage: None, fork: None, proof: Proof::default() };
+    let body = Body::Ending { ending: Ending::Adopted, usage: None, fork: None, proof: Proof::default(), waits: false };
     draft.append(session.thread, Some(&session.handle), body);
 }
 

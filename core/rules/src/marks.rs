@@ -35,7 +35,7 @@ pub(crate) fn done(draft: &mut Draft, id: SessionId, seen: Time) -> Result<(), R
     if session.turned_at > seen {
         return Err("It was not marked as done, because it has had another turn since.".into());
     }
-    let summary = "You marked it as done.".to_owned();
+    let summary = "Marked as done by you.".to_owned();
     runs::conclude(draft, &mut session, Ending::Reported { outcome: Outcome::Complete, summary });
     draft.put(Session { unread: false, shown: None, ..session });
     Ok(())

@@ -84,7 +84,10 @@ fn bounded(mut report: Report) -> Report {
         }
         Report::Note { text }
         | Report::Ended {
-            ending: Ending::Reported { summary: text, .. } | Ending::Failed { reason: text } | Ending::AllowanceSpent { reason: text, .. },
+            ending:
+                Ending::Reported { summary: text, .. }
+                | Ending::Failed { reason: text }
+                | Ending::AllowanceSpent { reason: text, .. },
             ..
         } => clip(text, limits::SUMMARY_BYTES),
         Report::StepBegan { activity, .. } => clip(&mut activity.subject, limits::LINE_BYTES),
@@ -92,7 +95,8 @@ fn bounded(mut report: Report) -> Report {
             clip(&mut activity.subject, limits::LINE_BYTES);
             always.iter_mut().for_each(|always| clip(always, limits::SUMMARY_BYTES));
         }
-        Report::Leftovers { commands: texts } | Report::Asked { request: Request::Question { options: texts, .. }, .. } => clip_all(texts),
+        Report::Leftovers { commands: texts }
+        | Report::Asked { request: Request::Question { options: texts, .. }, .. } => clip_all(texts),
         _ => {}
     }
     report
@@ -175,7 +179,11 @@ fn progress(draft: &mut Draft, session: &Session, run: &mut Run, report: Report)
         }
         Report::Used { usage } => run.usage = Some(usage),
         Report::Point { point } => run.point = Some(point).filter(|point| point.len() <= limits::LINE_BYTES),
-        Report::Asked { card, request } if !session.stopping && draft.get::<Card>(card).is_none() && !matches!(request, Request::Archive { .. }) => {
+        Report::Asked { card, request }
+            if !session.stopping
+                && draft.get::<Card>(card).is_none()
+                && !matches!(request, Request::Archive { .. }) =>
+        {
             end_text(draft, run);
             cards::raise(draft, session, card, request);
         }

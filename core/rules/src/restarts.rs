@@ -71,7 +71,18 @@ fn resume(draft: &mut Draft, mut session: Session) {
     start(
         draft,
         session,
-        Run { started_at, woken_by, post, restarts: restarts + 1, steps, paused_ms, estimate, proof, asks_archive, ..Run::default() },
+        Run {
+            started_at,
+            woken_by,
+            post,
+            restarts: restarts + 1,
+            steps,
+            paused_ms,
+            estimate,
+            proof,
+            asks_archive,
+            ..Run::default()
+        },
         wake,
         posts,
     );

@@ -5,7 +5,7 @@ use reins_model::*;
 use crate::delivery::Voice;
 use crate::draft::Draft;
 use crate::wake::{Carry, next_posts};
-use crate::{archive, cards, helpers, pace, pause, promises, stop, waits};
+use crate::{Status, archive, cards, helpers, pace, pause, promises, stop, waits};
 
 /// With this many of the longest entries, a wake still fits a frame.
 const MISSED: usize = 4;
@@ -71,7 +71,8 @@ pub(crate) fn wake(draft: &Draft, session: &Session) -> Wake {
     let helper = draft.get::<Helper>(session.id);
     let project = helper.as_ref().map(|it| it.project).or_else(|| Some(draft.get::<Thread>(session.thread)?.project));
     let project = project.and_then(|project| draft.get::<Project>(project));
-    let placing = |(Helper { plain, freer, dir, .. }, base)| Placing { base, plain, freer, dir, allowed: session.folder.clone() };
+    let placing =
+        |(Helper { plain, freer, dir, .. }, base)| Placing { base, plain, freer, dir, allowed: session.folder.clone() };
     let briefing = [helpers::briefing(draft, session), waits::briefing(draft, session.id)].into_iter().flatten();
     let origin = session.origin.clone().filter(|_| session.had == 0);
     Wake {
@@ -113,7 +114,9 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
     for mut delivery in deliveries(draft, session.id) {
         let sent = delivery.state == Progress::Sent;
         delivery.state = match ending {
-            _ if stop::holds(&session, delivery.stamp) || crate::is_despawned(draft.facts, session.id) => Progress::Held,
+            _ if stop::holds(&session, delivery.stamp) || crate::is_despawned(draft.facts, session.id) => {
+                Progress::Held
+            }
             Ending::AllowanceSpent { .. } | Ending::InTerminal => Progress::Held,
             Ending::StoppedByAgent if sent => Progress::Held,
             Ending::Stopped if sent && (session.archived || delivery.author != Author::Person) => Progress::Held,
@@ -143,7 +146,10 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
     // With no point, a fork would be of wherever the conversation has got to by then.
     let fork = session.conversation.clone().zip(run.point);
     let fork = fork.map(|(conversation, point)| Fork { conversation, point: Some(point) });
-    let body = Body::Ending { ending: ending.clone(), usage: run.usage, fork, proof: run.proof.clone() };
+    let waits = matches!(Status::after(&ending), Status::Complete | Status::NothingToDo | Status::OutcomeUnknown)
+        && (draft.get::<Wait>(session.id).is_some()
+            || draft.get::<Promise>(session.id).is_some_and(|it| !it.waiting_on.is_empty()));
+    let body = Body::Ending { ending: ending.clone(), usage: run.usage, fork, proof: run.proof.clone(), waits };
     let position = draft.append(session.thread, Some(&session.handle), body);
     // After a restart, the node has seen only the last part of the work.
     session.proven = Some(Proven { awaits: (run.restarts == 0).then_some(run.id), position, proof: run.proof });
@@ -162,7 +168,7 @@ pub(crate) fn end(draft: &mut Draft, mut session: Session, ending: Ending) {
 
 /// Gives a session that has no run another ending.
 pub(crate) fn conclude(draft: &mut Draft, session: &mut Session, ending: Ending) {
-    let body = Body::Ending { ending: ending.clone(), usage: None, fork: None, proof: Proof::default() };
+    let body = Body::Ending { ending: ending.clone(), usage: None, fork: None, proof: Proof::default(), waits: false };
     draft.append(session.thread, Some(&session.handle), body);
     (session.ending, session.turned_at) = (Some(ending), draft.now.max(session.turned_at + 1));
 }

@@ -78,9 +78,10 @@ pub(crate) fn by_person(draft: &mut Draft, thread: &Thread, rest: &str, post: Po
     };
     let mut session = session(draft, thread, base, None, &spawn)?;
     session.worktree = thread.worktree.clone().filter(|_| spawn.dir.is_none());
-    draft.note(thread.id, None, Note::Spawned { helper: session.handle.clone(), thread: thread.id, by: None });
+    let note = Note::Spawned { helper: session.handle.clone(), thread: thread.id, by: None };
     draft.put(Helper { id: session.id, project: thread.project, dir: spawn.dir, ..Helper::default() });
     delivery::deliver(draft, thread.id, Posting { text: &spawn.task, ..post }, Audience::only(session));
+    draft.note(thread.id, None, note);
     Ok(())
 }
 

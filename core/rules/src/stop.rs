@@ -103,7 +103,8 @@ pub(crate) fn latest(old: Option<Stamp>, new: Stamp) -> Stamp {
 
 /// Leaves nothing that would carry a session on. One that was only waiting is stopped there and then.
 fn give_up(draft: &mut Draft, session: &mut Session, had_task: bool, by_agent: bool) {
-    let waits = had_task || draft.get::<Wait>(session.id).is_some_and(|wait| wait.on != Awaited::Reset)
+    let waits = had_task
+        || draft.get::<Wait>(session.id).is_some_and(|wait| wait.on != Awaited::Reset)
         || draft.get::<Promise>(session.id).is_some_and(|promise| !promise.waiting_on.is_empty())
         || matches!(session.ending, Some(Ending::Reported { outcome: Outcome::Blocked, .. }));
     draft.remove::<Wait>(session.id);

@@ -61,8 +61,8 @@ pub fn entry_rows(
             rows.push(cards::in_thread(board, *id, handle, request, verdict.as_ref(), whole));
         }
         Body::Plan { items } => rows.extend(plan(&key, items)),
-        Body::Ending { ending, usage, fork, proof } => {
-            let status = Status::after(ending);
+        Body::Ending { ending, usage, fork, proof, waits } => {
+            let status = if *waits { Status::Waiting } else { Status::after(ending) };
             let text = if *ending == Ending::Interrupted { "Interrupted" } else { words::status(status) };
             let row = Row::new(RowKind::Ending, key, text).icon(words::group_icon(status.group()));
             let session = board.facts.under::<Session>(thread).find(|session| session.handle == handle);
@@ -78,7 +78,17 @@ pub fn entry_rows(
                     .map(|test| format!("{}: {test}", words::TESTS_FAILED))
                     .unwrap_or_default(),
                 menu: session.map(branch).into_iter().collect(),
-                ..row.detail([words::dotted([words::reason(ending), &used]), words::proof(proof)].join("\n").trim())
+                ..row.detail(
+                    [
+                        words::dotted([
+                            if *waits && *ending == Ending::Unreported { "" } else { words::reason(ending) },
+                            &used,
+                        ]),
+                        words::proof(proof),
+                    ]
+                    .join("\n")
+                    .trim(),
+                )
             });
         }
         Body::Note { note } => {

@@ -18,6 +18,9 @@ use crate::{Prepared, Wanted, prepare};
 /// Git is not started in the moment when the runtime is taking its prompt.
 const AFTER_PROMPT: Duration = Duration::from_millis(100);
 
+/// Files are stamped by a coarse clock, which can be this far behind.
+const FILE_CLOCK_MS: i64 = 10;
+
 #[derive(Default)]
 pub(super) struct Folders {
     /// One piece of work at a time on each worktree, in the order in which it was asked for.
@@ -88,7 +91,7 @@ impl Runner {
     }
 
     pub(super) fn observe(&mut self, run: RunId, dir: PathBuf, since: Time) {
-        let (path, since) = (self.path.clone(), UNIX_EPOCH + since.after(Time(0)));
+        let (path, since) = (self.path.clone(), UNIX_EPOCH + since.after(Time(FILE_CLOCK_MS)));
         let baseline = async move {
             tokio::time::sleep(AFTER_PROMPT).await;
             reins_workspace::is_repository(&dir).then_some(())?;

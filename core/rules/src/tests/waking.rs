@@ -198,7 +198,9 @@ fn an_agent_brings_no_other_into_a_freer_mode_and_borrows_no_helper_of_the_perso
     let mut table = Table::new();
     table.offer(|_| {});
     let (text, choices) = ("@scout go".into(), Choices { model: None, mode: Some(Mode::Auto) });
-    table.send(Command::NewThread { text, project: None, current: None, agent: None, choices, worktree: false }).unwrap();
+    table
+        .send(Command::NewThread { text, project: None, current: None, agent: None, choices, worktree: false })
+        .unwrap();
     table.post("/spawn aide like=claude help");
     table.woken();
     assert!(table.tells("scout", "@fixer @aide go").contains("@aide wakes only"));
