@@ -242,7 +242,9 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (Caller { process, bench }, arguments) = (caller(&context)?, request.arguments.unwrap_or_default());
+        let (Caller { process, bench }, mut arguments) = (caller(&context)?, request.arguments.unwrap_or_default());
+        // Gemini CLI adds this to every tool's schema, for its own use, and passes it on.
+        arguments.remove("wait_for_previous");
         // Wrong arguments are the tool's failure, not the protocol's, so that the model reads why and tries again.
         let answer = match (catalog::read(&request.name, &arguments), bench) {
             (Some(Ok(tool)), _) => self.forward(process, tool).await,

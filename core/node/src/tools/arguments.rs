@@ -5,9 +5,6 @@ use reins_model::limits::{LINE_BYTES, POST_BYTES, clip};
 use rmcp::model::JsonObject;
 use serde_json::{Map, Value, json};
 
-/// Gemini CLI adds this to every tool's schema, and passes it on.
-pub(crate) const GEMINIS_OWN: &str = "wait_for_previous";
-
 pub(super) struct Argument {
     name: &'static str,
     shape: Shape,
@@ -55,8 +52,7 @@ pub(super) fn schema(arguments: &[Argument]) -> Value {
 impl<'a> Arguments<'a> {
     pub(super) fn check(wanted: &[Argument], given: &'a JsonObject) -> Result<Self, String> {
         // A misspelt name that was passed over could be a promise or a limit that the agent believes that it has set.
-        let mut strangers =
-            given.keys().filter(|name| *name != GEMINIS_OWN && wanted.iter().all(|argument| argument.name != *name));
+        let mut strangers = given.keys().filter(|name| wanted.iter().all(|argument| argument.name != *name));
         if let Some(stranger) = strangers.next().filter(|_| wanted.iter().any(|argument| !argument.required)) {
             return Err(format!("There is no argument `{}`. {}", clip(stranger, LINE_BYTES), usage(wanted)));
         }
