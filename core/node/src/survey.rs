@@ -138,7 +138,7 @@ impl Survey {
                                 vigil.keep(&projects).await;
                             }
                         }
-                        Ok(Err(request)) => doubted.get_or_insert_default().push(request),
+                        Ok(Err(request)) => doubted.get_or_insert_default().push(*request),
                         Err(_) => return,
                     }
                 }
@@ -149,7 +149,13 @@ impl Survey {
 }
 
 /// Hands back a plan that fails while it is not `sure` of the `PATH`.
-fn serve(request: Request, home: &Home, clis: &Clis, lookout: &Lookout, sure: bool) -> Result<Vec<Finding>, Request> {
+fn serve(
+    request: Request,
+    home: &Home,
+    clis: &Clis,
+    lookout: &Lookout,
+    sure: bool,
+) -> Result<Vec<Finding>, Box<Request>> {
     let settings = SettingsFile::of(home);
     let failure = match &request {
         Request::Configure { edit: SettingsEdit::Vault { edit }, .. } => lookout.kit.edit(edit).err(),
@@ -171,7 +177,7 @@ fn serve(request: Request, home: &Home, clis: &Clis, lookout: &Lookout, sure: bo
                 // A run waits for no inventory.
                 (true, _) => return Ok(vec![planned]),
                 (false, true) => Some(planned),
-                (false, false) => return Err(request),
+                (false, false) => return Err(Box::new(request)),
             }
         }
         Request::Clis { question, project } => {

@@ -6,7 +6,7 @@ use crate::screen::Page;
 use crate::*;
 
 /// The posts that have yet to go to the sessions that `whose` picks, newest first.
-pub fn inbox<'a>(board: &'a Known, whose: impl Fn(&Session) -> bool) -> Vec<(&'a Session, &'a Delivery)> {
+pub fn inbox(board: &Known, whose: impl Fn(&Session) -> bool) -> Vec<(&Session, &Delivery)> {
     let unread = board.facts.all::<Delivery>().filter(|delivery| delivery.state != Progress::Sent);
     let mut unread: Vec<_> =
         unread.filter_map(|it| Some((board.facts.get::<Session>(it.session).filter(|it| whose(it))?, it))).collect();

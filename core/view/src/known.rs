@@ -84,6 +84,7 @@ pub enum Hindrance {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each screen that is open")]
 pub enum Fetched {
     Code { code: String, made: Time },
     Entry { entry: Entry, output: String },

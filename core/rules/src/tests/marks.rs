@@ -31,7 +31,7 @@ impl Table {
 #[test]
 fn every_status_is_reached_and_has_its_group() {
     use {Group as G, Status as S};
-    let reach: [(fn(&mut Table), Status, Group); 17] = [
+    let reach: [(Deed, Status, Group); 17] = [
         (|it| it.ask(1), S::WaitingOnYou, G::NeedsYou),
         (|it| it.finishes("fixer", Outcome::NeedsAnswer), S::WaitingOnYourAnswer, G::NeedsYou),
         (|it| it.finishes("fixer", Outcome::PartlyDone), S::PartlyDone, G::NeedsYou),

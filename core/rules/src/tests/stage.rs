@@ -2,6 +2,9 @@
 
 use super::*;
 
+/// Something that is done to a table.
+pub(super) type Deed = fn(&mut Table);
+
 pub(super) const MINUTE: i64 = 60_000;
 pub(super) const HOUR: i64 = 60 * MINUTE;
 

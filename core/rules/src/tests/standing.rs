@@ -60,7 +60,7 @@ fn a_promise_is_late_on_time_nudged_once_and_left_out_after_48_hours() {
 
 #[test]
 fn anything_newer_from_it_or_its_helpers_or_a_finished_job_keeps_a_promise() {
-    let keep: [fn(&mut Table); 4] = [
+    let keep: [Deed; 4] = [
         |table| drop(table.tells("fixer", "nearly there")),
         |table| drop(table.tells("one", "half way")),
         |table| table.finishes("fixer", Outcome::Complete),

@@ -17,7 +17,7 @@ fn sight(value: &str, state: SightState) -> Sight {
 
 #[test]
 fn a_wait_ends_once_by_its_event_its_deadline_or_carry_on() {
-    let ends: [(fn(&mut Table), &str); 3] = [
+    let ends: [(Deed, &str); 3] = [
         (|table| _ = table.send(Command::Emit { name: "built".into() }).unwrap(), "built was emitted"),
         (|table| table.pass(10 * MINUTE), "deadline passed while you were waiting for the event built"),
         (|table| _ = table.send(Command::CarryOn { thread: THREAD, session: table.session().id }).unwrap(), "Carry on"),
