@@ -84,6 +84,8 @@ export function writer(_, emit) {
       const call = free
         ? { type: "custom_tool_call", input }
         : { type: "function_call", arguments: JSON.stringify(input) };
+      if (name === "tool_search")
+        Object.assign(call, { type: "tool_search_call", execution: "client", arguments: input });
       emit({ type: "response.output_item.done", item: { ...tool, ...call, call_id: `call_${randomUUID()}` } });
     },
     end() {

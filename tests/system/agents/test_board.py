@@ -1,6 +1,7 @@
 """Helpers, the agents' tools, proof and worktrees, with each real CLI."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -12,6 +13,14 @@ each_cli = pytest.mark.parametrize("cli", ["claude", "codex", "gemini"])
 
 TOOLS = """finish_turn post_message ask_question show_file wait_for spawn_helper stop_helper despawn_helper
 who_is_available read_thread read_inbox react set_labels archive_session"""
+
+# These two show a model an MCP tool's schema only once it has searched for the tool.
+SELECTION = ",".join(f"mcp__reins__{tool}" for tool in TOOLS.split())
+SEARCHES = {
+    "claude": f"[[tool ToolSearch {json.dumps({'query': f'select:{SELECTION}', 'max_results': 50})}]]",
+    "codex": f"[[tool tool_search {json.dumps({'query': 'reins', 'limit': 50})}]]",
+    "gemini": "",
+}
 
 
 @pytest.fixture
@@ -30,6 +39,16 @@ permission_mode = "acceptEdits"
 
 def call(tool, **arguments):
     return f"[[mcp {tool} {json.dumps(arguments)}]]"
+
+
+def tools_in(value):
+    """The name of each tool whose schema is in a request, wherever its service puts them."""
+    if isinstance(value, dict):
+        if {"input_schema", "parameters", "parametersJsonSchema"} & value.keys():
+            yield value.get("name", "")
+        value = list(value.values())
+    for part in value if isinstance(value, list) else []:
+        yield from tools_in(part)
 
 
 def statuses(device):
@@ -94,7 +113,7 @@ def test_it_is_offered_every_tool_and_can_post_and_ask(cli, site, phone):
     added = {"wait_for_previous": True} if cli == "gemini" else {}
     post = call("post_message", text="On it.", expect="40m", **added)
     ask = call("ask_question", question="Which colour?", options=["Red", "Blue"], **added)
-    script = f"{post} {ask} [[result]] {call('who_is_available')} [[result]] [[finish complete Done]]"
+    script = f"{SEARCHES[cli]} {post} {ask} [[result]] {call('who_is_available')} [[result]] [[finish complete Done]]"
     thread = phone.new(f"@{cli} {script}", "--project", "shop", "--mode", "ask")
     card = phone.card()
     assert (card["text"], card["options"]) == (f"{cli.title()} asks: Which colour?", ["Red", "Blue"])
@@ -106,9 +125,9 @@ def test_it_is_offered_every_tool_and_can_post_and_ask(cli, site, phone):
     answer, agents, *_ = (it["text"] for it in phone.entries(thread, "text"))
     assert "The person answered: Blue" in answer
     assert "@gemini" in agents
-    assert phone.entries(thread, "step") == []
-    offered = site.model.requests()[0]
-    assert [tool for tool in TOOLS.split() if f'{tool}"' not in offered] == []
+    assert [it["text"] for it in phone.entries(thread, "step") if "ToolSearch" not in it["text"]] == []
+    described = " ".join(tools_in(json.loads(site.model.requests()[1])))
+    assert [tool for tool in TOOLS.split() if not re.search(rf"\b(mcp_+reins_+)?{tool}\b", described)] == []
 
 
 @each_cli
