@@ -7,7 +7,7 @@ use reins_net::Key;
 use reins_view::{Alerts, Done, Route, Suggestion};
 
 use crate::runtime::{self, run};
-use crate::{AlertFeed, Failure, Feed};
+use crate::{AlertFeed, Failure, Feed, TerminalFeed};
 
 #[derive(uniffi::Object)]
 pub struct Device(Client);
@@ -24,6 +24,12 @@ impl Device {
 
     pub fn screen(&self, path: String) -> Result<Feed, Failure> {
         Ok(Feed::new(self.0.screen(route(&path)?)))
+    }
+
+    /// The terminal of a screen whose head says that it has one.
+    pub fn terminal(&self, path: String) -> Result<TerminalFeed, Failure> {
+        let Route::Shell(route) = route(&path)? else { return Err(Failure::new("That screen has no terminal.")) };
+        Ok(TerminalFeed::new(self.0.terminal(route)))
     }
 
     pub fn alerts(&self) -> Result<AlertFeed, Failure> {

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use reins_client::Subscription;
+use reins_client::{Subscription, Terminal};
+use reins_view::shell::{TerminalEvent, TerminalFrame};
 use reins_view::{AlertChanges, Alerts, Update};
 
 use crate::Failure;
@@ -18,6 +19,10 @@ pub struct AlertFeed {
     feed: Feed,
     alerts: Mutex<Alerts>,
 }
+
+/// An open terminal.
+#[derive(uniffi::Object)]
+pub struct TerminalFeed(Arc<Terminal>);
 
 #[uniffi::export]
 impl Feed {
@@ -59,6 +64,32 @@ impl AlertFeed {
 
     pub fn close(&self) -> Result<(), Failure> {
         self.feed.close()
+    }
+}
+
+#[uniffi::export]
+impl TerminalFeed {
+    /// Waits for it to look different. Nothing, once it is closed.
+    pub async fn next(&self) -> Result<Option<TerminalFrame>, Failure> {
+        let terminal = self.0.clone();
+        run(async move { terminal.next().await }).await
+    }
+
+    pub fn send(&self, event: TerminalEvent) -> Result<(), Failure> {
+        self.0.change(|console| console.hear(event));
+        Ok(())
+    }
+
+    /// Leaves the terminal running on its machine.
+    pub fn close(&self) -> Result<(), Failure> {
+        self.0.close();
+        Ok(())
+    }
+}
+
+impl TerminalFeed {
+    pub(crate) fn new(terminal: Terminal) -> TerminalFeed {
+        TerminalFeed(Arc::new(terminal))
     }
 }
 

@@ -10,7 +10,7 @@ mod runtime;
 
 pub use device::Device;
 pub use entrance::Entrance;
-pub use feeds::{AlertFeed, Feed};
+pub use feeds::{AlertFeed, Feed, TerminalFeed};
 pub use home::Home;
 
 uniffi::setup_scaffolding!();

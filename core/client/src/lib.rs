@@ -23,4 +23,5 @@ pub use client::{Client, Options};
 pub use outbox::Receipt;
 pub use reins_link::Home;
 pub use replica::{Outgoing, Replica, Unwritten};
+pub use shell::{Console, Glance, Terminal};
 pub use subscription::{Follower, Subscription};

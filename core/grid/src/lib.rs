@@ -7,6 +7,7 @@ mod draw;
 mod keys;
 mod line;
 mod mirror;
+mod pace;
 mod screen;
 mod stdin;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use draw::{DrawnLine, Span};
 pub use keys::{BAR, BarAction, BarKey, Key, Latch, Modifiers};
 pub use line::{Cell, Colour, Line, Run, Style};
 pub use mirror::Mirror;
+pub use pace::{CONFIRM_BYTES, Expiry, FromViewer, WINDOW_BYTES};
 pub use screen::Screen;
 pub use stdin::StdinDecoder;
 pub use theme::{Rgb, Theme};

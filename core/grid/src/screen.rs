@@ -32,6 +32,18 @@ impl Screen {
         }
     }
 
+    /// The last `https` address on it. One that fills a row goes on in the next, as a sign-in's does.
+    pub fn link(&self) -> Option<String> {
+        let joined = |line: &Line| {
+            let text = line.text();
+            if text.chars().count() < self.size.columns.into() { text + " " } else { text }
+        };
+        let text: String = self.lines.iter().map(joined).collect();
+        let word = text.split(|c: char| !c.is_ascii_graphic() || "\"'<>".contains(c));
+        let found = word.filter_map(|word| word.find("https://").map(|at| &word[at..])).next_back()?;
+        Some(found.trim_end_matches(['.', ',', ')']).to_owned()).filter(|link| link.len() > "https://".len())
+    }
+
     /// For a screen reader. Blank rows at the bottom are left off.
     pub fn text(&self) -> String {
         let mut text = self.lines.iter().map(Line::text).collect::<Vec<_>>().join("\n");

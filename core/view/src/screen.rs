@@ -24,6 +24,8 @@ pub struct Head {
     pub jump: Option<Jump>,
     /// A screen with one is a conversation, and its list keeps to its end.
     pub composer: Option<Composer>,
+    /// The screen's terminal is drawn in place of the list.
+    pub terminal: bool,
 }
 
 /// One line that stands for several rows. A tap shows or hides them, and typing in the composer hides them.

@@ -1,49 +1,84 @@
 //! A session's terminal, and the previews of its dev servers.
 
+mod terminal;
+
 use std::fmt;
 
-use reins_model::Session;
+use reins_model::shell::TerminalKey;
+use reins_model::*;
 use serde::{Deserialize, Serialize};
+pub use terminal::*;
 
 use crate::screen::Page;
 use crate::*;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum ShellRoute {}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ShellRoute {
+    Terminal(BoardId, SessionId),
+    /// A terminal that runs the sign-in of the session's runtime.
+    SignIn(BoardId, SessionId),
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum ShellAct {}
+pub enum ShellAct {
+    Close { route: ShellRoute },
+}
 
 /// What a device knows of them.
 #[derive(Debug, Default)]
 pub struct Shell {}
 
 impl ShellRoute {
-    pub(crate) fn parse(_: &[&str]) -> Option<ShellRoute> {
-        None
+    pub fn session(self) -> (BoardId, SessionId) {
+        let (ShellRoute::Terminal(board, session) | ShellRoute::SignIn(board, session)) = self;
+        (board, session)
+    }
+
+    /// The terminal that the screen draws.
+    pub fn terminal(self, board: &Known, session: &Session) -> Option<TerminalKey> {
+        let sign_in = match self {
+            ShellRoute::Terminal(..) => None,
+            ShellRoute::SignIn(..) => Some(terminal::runtime(board, session)?),
+        };
+        Some(TerminalKey { session: session.id, sign_in })
+    }
+
+    pub(crate) fn parse(parts: &[&str]) -> Option<ShellRoute> {
+        let [name, board, session] = *parts else { return None };
+        let route = match name {
+            "terminal" => ShellRoute::Terminal,
+            "sign-in" => ShellRoute::SignIn,
+            _ => return None,
+        };
+        Some(route(board.parse().ok()?, session.parse().ok()?))
     }
 
     pub(crate) fn is_over(&self) -> bool {
-        match *self {}
+        false
     }
 }
 
 impl fmt::Display for ShellRoute {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ShellRoute::Terminal(board, session) => write!(f, "/terminal/{board}/{session}"),
+            ShellRoute::SignIn(board, session) => write!(f, "/sign-in/{board}/{session}"),
+        }
     }
 }
 
-pub(crate) fn page(_: &World, route: &ShellRoute, _: &Clock) -> Option<Page> {
-    match *route {}
+pub(crate) fn page(world: &World, route: &ShellRoute, _: &Clock) -> Option<Page> {
+    let (board, session) = route.session();
+    let board = world.board(board)?;
+    terminal::page(world, board, board.facts.get(session)?, *route)
 }
 
 /// The ways to them, for a thread's toolbar and a session's menu.
-pub(crate) fn actions(_: &Known, _: &Session) -> Vec<Action> {
-    Vec::new()
+pub(crate) fn actions(board: &Known, session: &Session) -> Vec<Action> {
+    vec![Action::opens("Terminal", Route::Shell(ShellRoute::Terminal(board.id, session.id))).icon(Icon::Run)]
 }
 
 /// What they add to the foot of a session's thread.
-pub(crate) fn foot(_: &Known, _: &Session) -> Vec<Row> {
-    Vec::new()
+pub(crate) fn foot(board: &Known, session: &Session) -> Vec<Row> {
+    terminal::sign_in(board, session).into_iter().collect()
 }

@@ -4,10 +4,12 @@ import { hasKeyboard, morphChildren, parse, part } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { isOpen, tell } from "./line.js";
 import { List } from "./list.js";
+import { Terminal } from "./terminal.js";
 
 /**
  * @typedef {{ title: string, count: number, conversation: boolean, slots: Record<string, string> }} Head
- * @typedef {{ pane: number, head: Head | null, splices: import("./list.js").Splice[], draft: string | null }} Update
+ * @typedef {{ pane: number, head: Head | null, splices: import("./list.js").Splice[], draft: string | null,
+ *   frame?: import("./terminal.js").Frame }} Update
  */
 
 let lastId = 0;
@@ -23,6 +25,8 @@ export class Pane {
   head = null;
   /** @type {Update | null} */
   #pending = null;
+  /** @type {Terminal | null} */
+  #terminal = null;
   #draft = "";
   #held = false;
   #unfolded = false;
@@ -83,6 +87,7 @@ export class Pane {
    * @param {boolean} now Otherwise it is drawn with the next frame.
    */
   take(update, now) {
+    if (update.frame) return this.#terminal?.take(update.frame);
     this.#pending = update;
     if (now) this.draw();
     else requestAnimationFrame(() => this.draw());
@@ -104,6 +109,7 @@ export class Pane {
       splices.unshift({ start: 0, removed: this.list.rows.length, rows: [] });
     }
     if (head) this.#drawHead(head);
+    this.#attachTerminal();
     const news = splices.length > 0 ? this.list.apply(splices) : [];
     if (news.length > 0 && draft === null) part(this.root, ".news").textContent = news.slice(-3).join(". ");
     if (arrived && !this.list.conversation) this.list.scroller.scrollTop = this.#scrollTops.get(this.path) ?? 0;
@@ -115,7 +121,7 @@ export class Pane {
   }
 
   focus() {
-    const first = (hasKeyboard() && this.box) || this.root.querySelector("h1");
+    const first = (hasKeyboard() && (this.#terminal?.input ?? this.box)) || this.root.querySelector("h1");
     first?.focus({ preventScroll: true });
   }
 
@@ -148,6 +154,15 @@ export class Pane {
     box.parentElement?.setAttribute("data-text", text.slice(0, 4000));
   }
 
+  #attachTerminal() {
+    const root = this.root.querySelector(".terminal");
+    if (this.#terminal?.root !== root) {
+      this.#terminal?.close();
+      this.#terminal = root instanceof HTMLElement ? new Terminal(root) : null;
+    }
+    this.#terminal?.attach(this.id);
+  }
+
   /** @param {Head} head */
   #drawHead(head) {
     for (const [name, html] of Object.entries(head.slots)) {
@@ -173,6 +188,7 @@ export class Pane {
     this.#scrollTops.set(this.shown, this.list.scroller.scrollTop);
     this.root.querySelectorAll("[data-slot], .suggestions, .news").forEach((slot) => slot.replaceChildren());
     this.list.reset(conversation);
+    this.#attachTerminal();
     this.#unfolded = false;
     this.head = null;
     this.shown = path;

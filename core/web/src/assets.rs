@@ -15,12 +15,14 @@ const FILES: &[(&str, &str)] = &files![
     "line.js",
     "list.js",
     "pane.js",
+    "terminal.js",
     "theme.css",
     "layout.css",
     "overlays.css",
     "rows.css",
     "thread.css",
     "marks.css",
+    "terminal.css",
     "icon.svg"
 ];
 

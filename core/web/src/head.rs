@@ -18,11 +18,33 @@ pub(crate) fn head(head: &Head) -> Value {
         "actions": action::buttons(&head.actions).0,
         "lines": rows(&head.lines).0,
         "form": head.form.as_ref().map(action::form).unwrap_or_default().0,
+        "terminal": head.terminal.then(terminal).unwrap_or_default().0,
         "jump": jump.0,
         "foot": head.fold.as_ref().map(fold).unwrap_or_default().0 + &rows(&head.foot).0,
         "composer": head.composer.as_ref().map(action::composer).unwrap_or_default().0,
     });
     json!({"title": head.title, "count": head.count, "conversation": head.composer.is_some(), "slots": slots})
+}
+
+/// The script fills it from each frame.
+fn terminal() -> Markup {
+    html! {
+        div.terminal {
+            div.glass {
+                div.cells role="group" aria-label="Terminal output" {}
+                div.caret hidden {}
+                span.ruler aria-hidden="true" { "0000000000" }
+                textarea aria-label="Terminal. Control Enter leaves it." autocomplete="off" autocapitalize="off"
+                    autocorrect="off" spellcheck="false" {}
+                p.note role="status" {}
+            }
+            div.sideways { div.keybar role="group" aria-label="Keys" {
+                a target="_blank" rel="noopener noreferrer" hidden {}
+                span {}
+                button.paste type="button" { "Paste" }
+            } }
+        }
+    }
 }
 
 /// The script says whether it is open.

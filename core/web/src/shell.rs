@@ -25,7 +25,8 @@ const GATES: [(&str, &str, &str); 3] = [
 ];
 
 /// What the script may have to say, by name.
-const WORDS: [(&str, &str); 6] = [
+const WORDS: [(&str, &str); 7] = [
+    ("not-pasted", "The browser did not allow pasting. Use its own Paste, in the terminal."),
     ("not-sent", "Not sent: this page is not connected to Reins. Try again once it is."),
     ("not-open", "That can be opened once this page is connected to Reins again."),
     ("unconfirmed", "The connection dropped before Reins confirmed that. Check whether it went before you try again."),
@@ -112,6 +113,7 @@ fn pane(leave: Option<(&str, &str)>) -> Markup {
         div.lines data-slot="lines" aria-live="polite" {}
         div.middle {
             div.scroller tabindex="0" role="group" { div.list {} div data-slot="form" {} }
+            div data-slot="terminal" {}
             div.floating {
                 span data-slot="jump" hidden {}
                 button.latest type="button" hidden { (icon::named("down")) "Latest" }

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::ws::{Message, WebSocket};
-use reins_client::{Client, Subscription};
+use reins_client::{Client, Subscription, Terminal};
 use reins_model::limits::POST_BYTES;
+use reins_view::shell::TerminalEvent;
 use reins_view::{Done, Problem, Route, Splice, Update};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -33,6 +34,8 @@ enum FromPage {
     Perform { id: u32, intent: String, values: Vec<String> },
     Draft { id: u32, path: String, text: String },
     Probe { id: u32 },
+    Terminal { pane: u32, event: TerminalEvent },
+    Painted { pane: u32 },
 }
 
 struct Tab {
@@ -45,6 +48,14 @@ struct Pane {
     screen: Arc<Subscription>,
     drawn: Arc<Notify>,
     task: AbortHandle,
+    route: Route,
+    tty: Option<Tty>,
+}
+
+/// A pane's terminal, whose frames are paced apart from the pane's updates.
+struct Tty {
+    terminal: Arc<Terminal>,
+    painted: Arc<Notify>,
 }
 
 pub(crate) async fn converse(mut socket: WebSocket, client: Client, token: Token) {
@@ -79,6 +90,8 @@ impl Tab {
             FromPage::Drawn { pane } => self.panes.get(&pane)?.drawn.notify_one(),
             FromPage::Visible { pane, visible } => self.panes.get(&pane)?.screen.set_visible(visible),
             FromPage::Hold { pane } => self.panes.get(&pane)?.screen.hold(),
+            FromPage::Terminal { pane, event } => self.tty(pane)?.terminal.change(|console| console.hear(event)),
+            FromPage::Painted { pane } => self.tty(pane)?.painted.notify_one(),
             FromPage::Perform { id, intent, values } => {
                 let (client, to_page) = (self.client.clone(), self.to_page.clone());
                 // It finishes even if the tab closes, and a slow one holds up no Stop.
@@ -109,9 +122,10 @@ impl Tab {
         let (screen, drawn) = (Arc::new(self.client.screen(route.clone())), Arc::new(Notify::new()));
         let (next, waiting, to_page) = (screen.clone(), drawn.clone(), self.to_page.clone());
         let (client, mut draft) = (self.client.clone(), Some(self.client.draft(route.clone())));
+        let thread = route.thread();
         let task = tokio::spawn(async move {
             // The cache may be behind the page, and drawing that first would lose the person's place.
-            if let Some((board, thread)) = route.thread().filter(|_| reading) {
+            if let Some((board, thread)) = thread.filter(|_| reading) {
                 client.follow(board, thread).await;
             }
             while let Some(changes) = next.next().await
@@ -120,7 +134,23 @@ impl Tab {
                 waiting.notified().await;
             }
         });
-        self.panes.insert(pane, Pane { screen, drawn, task: task.abort_handle() });
+        self.panes.insert(pane, Pane { screen, drawn, task: task.abort_handle(), route, tty: None });
+    }
+
+    fn tty(&mut self, pane: u32) -> Option<&Tty> {
+        let Pane { route: Route::Shell(route), tty, .. } = self.panes.get_mut(&pane)? else { return None };
+        Some(tty.get_or_insert_with(|| {
+            let (terminal, painted) = (Arc::new(self.client.terminal(*route)), Arc::new(Notify::new()));
+            let (frames, waiting, to_page) = (terminal.clone(), painted.clone(), self.to_page.clone());
+            tokio::spawn(async move {
+                while let Some(frame) = frames.next().await
+                    && to_page.send(json!({"pane": pane, "frame": frame})).await.is_ok()
+                {
+                    waiting.notified().await;
+                }
+            });
+            Tty { terminal, painted }
+        }))
     }
 }
 
@@ -128,6 +158,13 @@ impl Drop for Pane {
     fn drop(&mut self) {
         self.task.abort();
         self.screen.close();
+    }
+}
+
+impl Drop for Tty {
+    fn drop(&mut self) {
+        self.terminal.close();
+        self.painted.notify_one();
     }
 }
 

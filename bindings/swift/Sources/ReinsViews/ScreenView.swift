@@ -39,6 +39,8 @@ public struct ScreenView: View {
             }
         } else if model.head == nil {
             Color.clear
+        } else if model.head?.terminal == true {
+            TerminalPage(surface, model.link)
         } else if model.head?.composer != nil {
             Conversation(model: model)
         } else if let form = model.form {
