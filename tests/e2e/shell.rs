@@ -1,6 +1,7 @@
-//! A session's terminal, through the real command, host and shell.
+//! A session's terminal and previews, through the real command, host and shell.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +10,7 @@ use reins_pty::{Launch, Program, Terminals};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Home, Rig, is_alive, list, pid_in, text, until};
+use crate::rig::{Home, REINS, Rig, is_alive, list, pid_in, text, until};
 
 /// `reins terminal --json`, with the latest screen that it printed.
 struct Attached {
@@ -199,4 +200,46 @@ async fn in_a_real_terminal_it_follows_the_size_and_detaching_gives_the_terminal
     keyboard.send(Input::Text { text: "\x1dd".into() }).await.unwrap();
     let after = sees(|screen| screen.contains("still running.")).await;
     assert_eq!(after, "Ctrl-] then d detaches.\nDetached. The terminal is still running.");
+}
+
+#[test]
+fn a_preview_reaches_a_port_only_with_its_secret_and_only_while_the_session_listens_there() {
+    Rig::on_both(|rig| {
+        // The only HTTP server that these tests can count on, though it turns a stranger's `Host` away.
+        let serve =
+            format!("REINS_RUN= REINS_HOME=served '{REINS}' web --json > link & echo $! > server; /bin/sleep 600");
+        std::fs::write(rig.shop.join("serve"), serve).unwrap();
+        let thread = rig.phone.start("@fixer [[sh /bin/sh serve]]");
+        let server = pid_in(&rig.shop.join("server"));
+        until(|| std::fs::read_to_string(rig.shop.join("link")).unwrap_or_default(), |link| link.contains("url"));
+        let mut preview = rig.phone.spawn(&["preview", &thread]);
+        let printed = preview.next();
+        let (url, port) = (text(&printed["url"]), printed["port"].as_u64().unwrap() as u16);
+        let (host, entrance) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
+        let get = |path: &str, cookie: &str| {
+            let mut socket = TcpStream::connect(format!("127.0.0.1:{}", host.rsplit(':').next().unwrap())).unwrap();
+            socket
+                .write_all(format!("GET /{path} HTTP/1.1\r\nHost: {host}\r\nCookie: {cookie}\r\n\r\n").as_bytes())
+                .unwrap();
+            let mut response = String::new();
+            socket.read_to_string(&mut response).unwrap();
+            response
+        };
+        assert!(get("", "").contains("Open it by its link"));
+        let welcome = get(entrance, "");
+        let cookie = welcome.split_once("Set-Cookie: ").unwrap().1.split(';').next().unwrap();
+        // More than a device has streams.
+        std::thread::scope(|scope| {
+            for _ in 0..30 {
+                scope.spawn(|| assert!(get("", cookie).contains("Reins does not answer at this address")));
+            }
+        });
+        rig.phone.fails(&["preview", &finished(&rig), &port.to_string()], "Nothing that this session started");
+
+        rustix::process::kill_process(server, Signal::KILL).unwrap();
+        let _stranger = until(|| TcpListener::bind(("127.0.0.1", port)), Result::is_ok);
+        assert!(get("", cookie).contains("Nothing that this session started is listening"));
+        rig.phone.json(&["stop", &thread]);
+        assert!(preview.exits());
+    });
 }

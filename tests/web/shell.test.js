@@ -1,7 +1,7 @@
-// A session's terminal, with a real shell behind it.
+// A session's terminal and preview, with a real shell and a real dev server behind them.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { button, Lab, NARROW, screen, sees, until } from "./lab.js";
@@ -119,5 +119,46 @@ test("a lapsed login offers Sign In, which runs Claude Code's own", async (t) =>
   await page.setViewportSize(NARROW);
   await until(async () => (await shows(page, /^https:/)).trimEnd() !== address);
   assert.equal(await link.getAttribute("href"), address);
-  await look(page, "sign-in");
+});
+
+const vite = process.argv[2];
+const skip = !vite && "tests/tiers/terminal runs this, with Vite";
+
+test("a preview of Vite reloads hot, and has none of the page's authority", { skip }, async (t) => {
+  const lab = await Lab.ready(t);
+  const write = (name, text) => writeFileSync(join(lab.project, name), text);
+  const module = (words) => `document.querySelector("h1").textContent = "${words}"; import.meta.hot.accept();`;
+  write("index.html", '<!doctype html><h1></h1><script type="module" src="/main.js"></script>');
+  write("main.js", module("First"));
+  const thread = await lab.thread(`@fixer Serve the shop\n[[sh ${process.execPath} ${vite}]]`);
+  const page = await lab.open();
+  await lab.visit(page, thread);
+  await button(screen(page), "Preview").click();
+  const link = page.getByRole("link", { name: "Port 5173" });
+  await link.waitFor();
+  await look(page, "preview");
+
+  const opened = page.context().waitForEvent("page");
+  await link.click();
+  const tab = await opened;
+  await sees(tab, "First");
+  await page.keyboard.press("Escape");
+  await tab.evaluate(() => (window.kept = true));
+  let edits = 0;
+  // An edit made before Vite's socket is open is not announced.
+  await until(async () => {
+    write("main.js", module("Second") + " ".repeat(++edits));
+    return tab.getByText("Second").waitFor({ timeout: 2000 }).then(() => true, () => false);
+  });
+  const reach = async (origin) => {
+    const hello = await fetch(`${origin}/hello`, { method: "POST", body: "{}" }).then(() => "read", () => "refused");
+    return [window.kept, window.opener, document.cookie, localStorage.length, hello];
+  };
+  assert.deepEqual(await tab.evaluate(reach, lab.origin), [true, null, "", 0, "refused"]);
+  assert.deepEqual(await page.context().cookies([lab.origin, "http://localhost:5173"]), []);
+
+  const { origin } = new URL(tab.url());
+  const stranger = await (await lab.browser()).newPage();
+  assert.equal((await stranger.goto(origin)).status(), 403);
+  lab.faults = lab.faults.filter((it) => !it.startsWith(origin));
 });

@@ -2,7 +2,7 @@
 
 mod attach;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Subcommand;
 use reins_client::Client;
 use reins_view::shell::ShellRoute;
@@ -26,6 +26,15 @@ pub(crate) enum Shell {
         #[arg(long)]
         close: bool,
     },
+    /// Serve a session's dev servers on this computer, until interrupted
+    Preview {
+        thread: String,
+        /// Only this one, by its port on the session's machine
+        port: Option<u16>,
+        /// Whose, if the thread has several agents
+        #[arg(long)]
+        agent: Option<String>,
+    },
 }
 
 pub(crate) async fn run(client: &Client, command: Shell, terminal: Terminal) -> Result<()> {
@@ -38,6 +47,22 @@ pub(crate) async fn run(client: &Client, command: Shell, terminal: Terminal) -> 
             }
             client.close_terminal(route).await?;
             Ok(terminal.print(json!({"closed": true}), "Closed")?)
+        }
+        Shell::Preview { thread, port, agent } => {
+            let (board, session) = names::session(client, &thread, agent.as_deref()).await?;
+            let mut served = client.served(board, session.id).await?;
+            served.retain(|it| port.is_none_or(|port| port == it.port));
+            if served.is_empty() {
+                let on = port.map(|port| format!(" on port {port}")).unwrap_or_default();
+                bail!("Nothing that this session started is listening{on}.");
+            }
+            for it in served {
+                let url = client.preview(board, session.id, it.port).await?;
+                let line = format!("{} on port {}: {url}", it.program, it.port);
+                terminal.print(json!({"port": it.port, "program": it.program, "url": url}), line)?;
+            }
+            client.when(|world| world.board(board).is_none_or(|it| it.shell.links.is_empty()).then_some(())).await;
+            Ok(terminal.say("The session's processes have ended.")?)
         }
     }
 }

@@ -1,6 +1,8 @@
 //! A session's terminal, and the previews of its dev servers.
 
 mod console;
+mod gate;
+mod preview;
 mod terminal;
 
 pub use console::{Console, Glance};
@@ -20,6 +22,7 @@ impl Client {
         match route {
             // Each reader has a [`Terminal`] of its own, with its own size and place in the scrollback.
             ShellRoute::Terminal(..) | ShellRoute::SignIn(..) => {}
+            ShellRoute::Preview(board, session) => self.keep_previews(board, session).await,
         }
     }
 

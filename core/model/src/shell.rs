@@ -16,6 +16,10 @@ pub enum ShellOpening {
     },
     /// Accepted once its processes have gone.
     CloseTerminal { key: TerminalKey },
+    /// Answered with a list of [`Served`].
+    Ports { session: SessionId },
+    /// What follows is the bytes of a TCP connection.
+    Port { session: SessionId, port: u16 },
     #[serde(other)]
     Unknown,
 }
@@ -35,6 +39,13 @@ pub struct TerminalStart {
     pub rows: u16,
     pub columns: u16,
     pub dark: bool,
+}
+
+/// A port on which one of a session's processes listens.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Served {
+    pub port: u16,
+    pub program: String,
 }
 
 /// The arguments with which a runtime's own CLI signs in, if it has a CLI. Gemini's asks as it starts.

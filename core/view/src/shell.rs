@@ -1,10 +1,13 @@
 //! A session's terminal, and the previews of its dev servers.
 
+mod preview;
 mod terminal;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use reins_model::shell::TerminalKey;
+pub use preview::may_serve;
+use reins_model::shell::{Served, TerminalKey};
 use reins_model::*;
 use serde::{Deserialize, Serialize};
 pub use terminal::*;
@@ -17,6 +20,7 @@ pub enum ShellRoute {
     Terminal(BoardId, SessionId),
     /// A terminal that runs the sign-in of the session's runtime.
     SignIn(BoardId, SessionId),
+    Preview(BoardId, SessionId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,11 +30,17 @@ pub enum ShellAct {
 
 /// What a device knows of them.
 #[derive(Debug, Default)]
-pub struct Shell {}
+pub struct Shell {
+    pub served: BTreeMap<SessionId, Result<Vec<Served>, String>>,
+    /// The previews that this device is serving, by their ports on the node.
+    pub links: BTreeMap<(SessionId, u16), String>,
+}
 
 impl ShellRoute {
     pub fn session(self) -> (BoardId, SessionId) {
-        let (ShellRoute::Terminal(board, session) | ShellRoute::SignIn(board, session)) = self;
+        let (ShellRoute::Terminal(board, session)
+        | ShellRoute::SignIn(board, session)
+        | ShellRoute::Preview(board, session)) = self;
         (board, session)
     }
 
@@ -39,6 +49,7 @@ impl ShellRoute {
         let sign_in = match self {
             ShellRoute::Terminal(..) => None,
             ShellRoute::SignIn(..) => Some(terminal::runtime(board, session)?),
+            ShellRoute::Preview(..) => return None,
         };
         Some(TerminalKey { session: session.id, sign_in })
     }
@@ -48,13 +59,14 @@ impl ShellRoute {
         let route = match name {
             "terminal" => ShellRoute::Terminal,
             "sign-in" => ShellRoute::SignIn,
+            "preview" => ShellRoute::Preview,
             _ => return None,
         };
         Some(route(board.parse().ok()?, session.parse().ok()?))
     }
 
     pub(crate) fn is_over(&self) -> bool {
-        false
+        matches!(self, ShellRoute::Preview(..))
     }
 }
 
@@ -63,6 +75,7 @@ impl fmt::Display for ShellRoute {
         match self {
             ShellRoute::Terminal(board, session) => write!(f, "/terminal/{board}/{session}"),
             ShellRoute::SignIn(board, session) => write!(f, "/sign-in/{board}/{session}"),
+            ShellRoute::Preview(board, session) => write!(f, "/preview/{board}/{session}"),
         }
     }
 }
@@ -70,12 +83,18 @@ impl fmt::Display for ShellRoute {
 pub(crate) fn page(world: &World, route: &ShellRoute, _: &Clock) -> Option<Page> {
     let (board, session) = route.session();
     let board = world.board(board)?;
-    terminal::page(world, board, board.facts.get(session)?, *route)
+    let session = board.facts.get(session)?;
+    match route {
+        ShellRoute::Terminal(..) | ShellRoute::SignIn(..) => terminal::page(world, board, session, *route),
+        ShellRoute::Preview(..) => Some(preview::page(board, session)),
+    }
 }
 
 /// The ways to them, for a thread's toolbar and a session's menu.
 pub(crate) fn actions(board: &Known, session: &Session) -> Vec<Action> {
-    vec![Action::opens("Terminal", Route::Shell(ShellRoute::Terminal(board.id, session.id))).icon(Icon::Run)]
+    let terminal = Action::opens("Terminal", Route::Shell(ShellRoute::Terminal(board.id, session.id))).icon(Icon::Run);
+    let preview = Action::opens("Preview", Route::Shell(ShellRoute::Preview(board.id, session.id))).icon(Icon::Fetch);
+    std::iter::once(terminal).chain(may_serve(session).then_some(preview)).collect()
 }
 
 /// What they add to the foot of a session's thread.

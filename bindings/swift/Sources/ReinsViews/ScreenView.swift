@@ -17,6 +17,7 @@ public struct ScreenView: View {
 
     public var body: some View {
         ZStack { page }
+            .modifier(Browsing())
             .safeAreaInset(edge: .top, spacing: 0) {
                 if selection == nil { Lines(model, surface) }
             }

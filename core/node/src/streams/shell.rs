@@ -1,5 +1,6 @@
 //! A session's terminal, and the previews of its dev servers.
 
+mod ports;
 mod terminal;
 
 use reins_link::{Home, LinkError, Stream};
@@ -10,12 +11,13 @@ use reins_pty::Terminals;
 /// What the node keeps for them.
 pub(super) struct Shell {
     home: Home,
+    machine: MachineId,
     terminals: Terminals<TerminalKey>,
 }
 
 impl Shell {
-    pub(super) fn new(home: Home, _: MachineId) -> Shell {
-        Shell { home, terminals: Terminals::default() }
+    pub(super) fn new(home: Home, machine: MachineId) -> Shell {
+        Shell { home, machine, terminals: Terminals::default() }
     }
 
     pub(super) async fn serve(&self, opening: ShellOpening, mut stream: Stream) -> Result<(), LinkError> {
@@ -26,6 +28,8 @@ impl Shell {
                 stream.accept().await?;
                 stream.writer.finish();
             }
+            ShellOpening::Ports { session } => self.ports(session, stream).await?,
+            ShellOpening::Port { session, port } => self.connect(session, port, stream).await?,
             ShellOpening::Unknown => stream.refuse(super::TOO_OLD).await,
         }
         Ok(())
