@@ -30,16 +30,18 @@ try {
   await sees(page, "Done 2");
   await page.screenshot({ path: path("web.png") });
 
-  await lab.visit(page, thread);
-  await button(page, "Allow").waitFor();
-  await reply(page).blur();
-  await page.mouse.move(0, 0);
-  await page.emulateMedia({ colorScheme: "dark" });
-  await page.setViewportSize({ width: 1100, height: 740 });
-  await page.screenshot({ path: path("web-thread.png") });
-  await page.emulateMedia({ colorScheme: "light" });
-  await page.setViewportSize(NARROW);
-  await page.screenshot({ path: path("web-narrow.png") });
+  for (const [name, colorScheme, viewport] of [
+    ["web-thread.png", "dark", { width: 1100, height: 740 }],
+    ["web-narrow.png", "light", NARROW],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize(viewport);
+    await lab.visit(page, thread);
+    await button(page, "Allow").waitFor();
+    await reply(page).blur();
+    await page.mouse.move(0, 0);
+    await page.screenshot({ path: path(name) });
+  }
 } finally {
   await close();
 }
