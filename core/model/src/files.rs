@@ -1,8 +1,11 @@
 //! A session's folder as a device sees it: listings, pages of files, and changes to review.
 
+mod stream;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+pub use stream::*;
 
 /// The entries in a page of a folder, or the files in a page of changes.
 pub const PAGE_FILES: usize = 500;
@@ -62,7 +65,7 @@ pub enum FileKind {
 }
 
 /// Where a page of a file begins. The default is its start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub offset: u64,
     /// The line ends before it.
@@ -148,6 +151,8 @@ pub struct FileChange {
     /// Added and removed. None if it is binary, too large to read, or a repository.
     pub lines: Option<(u32, u32)>,
     pub uncommitted: bool,
+    /// That of its [`DiffPage`], while neither side changes.
+    pub version: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -191,6 +196,11 @@ impl FilePath {
         (!self.0.is_empty()).then(|| FilePath(self.0[..end].into()))
     }
 
+    /// Its last part.
+    pub fn name(&self) -> FilePath {
+        FilePath(self.0.rsplit(|&byte| byte == b'/').next().unwrap_or_default().into())
+    }
+
     /// As text that is safe in a URL, and loses nothing.
     pub fn escaped(&self) -> String {
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte);
@@ -228,6 +238,21 @@ impl fmt::Display for FilePath {
     }
 }
 
+/// A picture's media type, by its first bytes, since a name can lie. SVG is left as text, because it can hold scripts.
+pub fn picture(start: &[u8]) -> Option<&'static str> {
+    let has = |at: usize, magic: &[u8]| start.get(at..).is_some_and(|it| it.starts_with(magic));
+    let kinds = [
+        (has(0, b"\x89PNG\r\n\x1a\n"), "image/png"),
+        (has(0, b"\xff\xd8\xff"), "image/jpeg"),
+        (has(0, b"GIF87a") || has(0, b"GIF89a"), "image/gif"),
+        (has(0, b"RIFF") && has(8, b"WEBP"), "image/webp"),
+        (has(4, b"ftypavif"), "image/avif"),
+        (has(4, b"ftypheic") || has(4, b"ftypheix"), "image/heic"),
+        (has(0, b"BM") && has(6, &[0; 4]), "image/bmp"),
+    ];
+    kinds.into_iter().find_map(|(found, kind)| found.then_some(kind))
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -244,12 +269,4 @@ mod tests {
         assert_eq!(FilePath::from_escaped("5%"), "5%".into());
         assert_eq!(path.parent().and_then(|it| it.parent()), Some(FilePath::default()));
     }
-}
-
-/// What a device wants of a live stream.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum FilesOpening {
-    #[serde(other)]
-    Unknown,
 }

@@ -7,15 +7,29 @@ use crate::{Row, RowKind, Span, TableLine};
 const DEEPEST: usize = 6;
 
 pub(crate) fn rows(key: &str, text: &str) -> Vec<Row> {
-    let mut blocks = Blocks::default();
+    parse(key, text, Blocks::default(), usize::MAX)
+}
+
+/// A file's, whose lines are often wrapped by hand. It stops once it has more than `most`.
+pub(crate) fn document(key: &str, text: &str, most: usize) -> Vec<Row> {
+    parse(key, text, Blocks { reflows: true, ..Blocks::default() }, most)
+}
+
+fn parse(key: &str, text: &str, mut blocks: Blocks, most: usize) -> Vec<Row> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(text, options).for_each(|event| blocks.take(event));
+    for event in Parser::new_ext(text, options) {
+        if blocks.rows.len() > most {
+            break;
+        }
+        blocks.take(event);
+    }
     blocks.flush();
     blocks.rows.into_iter().enumerate().map(|(index, row)| Row { key: format!("{key}.{index}"), ..row }).collect()
 }
 
 #[derive(Default)]
 struct Blocks {
+    reflows: bool,
     rows: Vec<Row>,
     spans: Vec<Span>,
     bold: u32,
@@ -40,6 +54,7 @@ impl Blocks {
                 _ => self.write(&text, false),
             },
             Event::Code(text) => self.write(&text, true),
+            Event::SoftBreak if self.reflows => self.write(" ", false),
             // Agents break a line where they mean to.
             Event::SoftBreak | Event::HardBreak => self.write("\n", false),
             Event::TaskListMarker(done) => self.marker = if done { "☑" } else { "☐" }.into(),
@@ -127,7 +142,8 @@ impl Blocks {
                 last.text.push_str(text);
             }
             _ => {
-                self.spans.push(Span { text: text.into(), bold: style.0, italic: style.1, struck: style.2, code, link })
+                let (bold, italic, struck, _) = style;
+                self.spans.push(Span { text: text.into(), bold, italic, struck, code, link, ..Span::default() });
             }
         }
     }

@@ -18,13 +18,16 @@ pub struct Row {
     pub aside: String,
     /// Shown exactly, in fixed width. For [`RowKind::Qr`], a line of `#` and spaces for each line of modules.
     pub code: String,
-    /// A list item's bullet or number.
+    /// A list item's bullet or number, or a line's number.
     pub marker: String,
     /// How deep in lists it is; for a [`RowKind::Title`], its level.
     pub depth: u8,
     /// The first is the header.
     pub table: Vec<TableLine>,
     pub chart: Option<Chart>,
+    /// For [`RowKind::Picture`]: a raster image's file.
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
+    pub picture: Option<Vec<u8>>,
     /// A bar below the text, this many hundredths full.
     pub progress: Option<u8>,
     /// Beneath the text: a session's labels, or a post's reactions.
@@ -35,7 +38,7 @@ pub struct Row {
     pub mark: String,
     /// A button beside the mark, where there is room: on a Mac.
     pub mark_action: Option<Action>,
-    /// It needs the person. Nothing else is drawn in colour.
+    /// It needs the person. Nothing else but source code is drawn in colour.
     pub attention: bool,
     pub unread: bool,
     /// It may be out of date, or is no longer in force.
@@ -80,6 +83,12 @@ pub enum RowKind {
     /// What an agent is doing now.
     Run,
     Qr,
+    /// A line of a file, in fixed width. Its number is the button for its action.
+    Line,
+    /// A line that a diff adds, and one that it removes.
+    Added,
+    Removed,
+    Picture,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +123,9 @@ pub enum Icon {
     File,
     Workflow,
     Chart,
+    Changes,
+    Refresh,
+    Next,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +147,24 @@ pub struct Span {
     pub code: bool,
     /// An `http`, `https` or `mailto` address.
     pub link: Option<String>,
+    #[cfg_attr(feature = "uniffi", uniffi(default = None))]
+    pub syntax: Option<Syntax>,
+    /// In a diff, words that the other side does not have.
+    #[cfg_attr(feature = "uniffi", uniffi(default = false))]
+    pub changed: bool,
+}
+
+/// What a piece of source code is, for its colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Enum))]
+pub enum Syntax {
+    Keyword,
+    Quoted,
+    Comment,
+    Literal,
+    TypeName,
+    Function,
+    Property,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -228,7 +258,13 @@ impl Row {
     /// The row with what a screen reader says of it.
     pub(crate) fn voiced(mut self) -> Row {
         let unread = if self.unread { "unread" } else { "" };
-        let parts = [&self.plain(), unread, &self.status, &self.detail, &self.aside, &self.mark];
+        let line = match self.kind {
+            RowKind::Line => format!("Line {}", self.marker),
+            RowKind::Added => format!("Added line {}", self.marker),
+            RowKind::Removed => format!("Removed line {}", self.marker),
+            _ => String::new(),
+        };
+        let parts = [line.trim_end(), &self.plain(), unread, &self.status, &self.detail, &self.aside, &self.mark];
         let chips = self.chips.iter().map(|chip| chip.spoken.as_str());
         self.spoken = parts.into_iter().chain(chips).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         self

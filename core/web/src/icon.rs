@@ -6,7 +6,7 @@ use reins_view::Icon;
 const RING: &str = "M14.25 8a6.25 6.25 0 1 1-12.5 0a6.25 6.25 0 0 1 12.5 0z";
 
 /// A name, whether it is inside a ring, and its strokes.
-const DRAWINGS: [(&str, bool, &str); 32] = [
+const DRAWINGS: &[(&str, bool, &str)] = &[
     ("needs-you", true, "M8 4.8v3.7M8 11v.1"),
     ("working", false, "M8 1.75A6.25 6.25 0 1 1 1.75 8M2.3 5.4v.01M3.6 3.6v.01M5.4 2.3v.01M8 5v3l2 1.3"),
     ("done", true, "M5.4 8.2l1.8 1.8l3.4-3.8"),
@@ -51,6 +51,9 @@ const DRAWINGS: [(&str, bool, &str); 32] = [
     ("file", false, "M3.5 2h6l3 3v9h-9zM9.5 2v3h3"),
     ("workflow", false, "M9 1.8L3.5 9h4L7 14.2L12.5 7h-4z"),
     ("chart", false, "M2 13.5h12M4 11V8M8 11V3M12 11V6"),
+    ("changes", false, "M8 2.5v7M4.5 6h7M4.5 13h7"),
+    ("refresh", false, "M13.2 9.2a5.3 5.3 0 1 1-1.2-4.7l1.3 1.4M13.5 2.6v3.5H10"),
+    ("next", false, "M3 8h10M9 4l4 4l-4 4"),
     ("more", false, "M3 8h.6M7.7 8h.6M12.4 8h.6"),
     ("back", false, "M10 3L5 8l5 5"),
     ("close", false, "M4 4l8 8M12 4l-8 8"),
@@ -60,7 +63,7 @@ const DRAWINGS: [(&str, bool, &str); 32] = [
 pub(crate) fn sheet() -> Markup {
     html! {
         svg.unseen aria-hidden="true" {
-            @for (name, ringed, strokes) in DRAWINGS {
+            @for (name, ringed, strokes) in DRAWINGS.iter().copied() {
                 symbol id={ "icon-" (name) } viewBox="0 0 16 16" { path d={ @if ringed { (RING) } (strokes) } {} }
             }
         }
@@ -101,5 +104,8 @@ pub(crate) fn icon(icon: Icon) -> Markup {
         Icon::File => "file",
         Icon::Workflow => "workflow",
         Icon::Chart => "chart",
+        Icon::Changes => "changes",
+        Icon::Refresh => "refresh",
+        Icon::Next => "next",
     })
 }

@@ -1,7 +1,7 @@
 //! A row as one HTML element. Whatever a person or an agent wrote goes through maud's escaping.
 
 use maud::{Markup, html};
-use reins_view::{Chip, Icon, Row, RowKind, Span, TableLine};
+use reins_view::{Chip, Icon, Row, RowKind, Span, Syntax, TableLine};
 
 use crate::{action, chart, icon};
 
@@ -9,6 +9,9 @@ use crate::{action, chart, icon};
 const MENU_SUBJECT: usize = 120;
 
 pub(crate) fn row(row: &Row) -> Markup {
+    if matches!(row.kind, RowKind::Line | RowKind::Added | RowKind::Removed) {
+        return line(row);
+    }
     let depth = Some(row.depth).filter(|depth| *depth > 0);
     let swipe = row.menu.iter().find(|it| row.kind == RowKind::Session && it.icon == Some(Icon::Archive));
     html! {
@@ -44,6 +47,7 @@ fn body(row: &Row) -> Markup {
         RowKind::Rule => return html! { hr; },
         RowKind::Table => return table(&row.table),
         RowKind::Qr => return qr(row),
+        RowKind::Picture => return picture(row),
         _ => {}
     }
     let has_text = row.text.iter().any(|span| !span.text.is_empty());
@@ -73,6 +77,34 @@ fn body(row: &Row) -> Markup {
             }
         }
         @if !row.aside.is_empty() { span.aside data-key="aside" { (row.aside) } }
+    }
+}
+
+/// The style sheet draws the number and the sign, so that copying lines leaves them out.
+fn line(row: &Row) -> Markup {
+    let change = match row.kind {
+        RowKind::Added => "Added: ",
+        RowKind::Removed => "Removed: ",
+        _ => "",
+    };
+    html! {
+        div.row.(class(row.kind)).dimmed[row.dimmed] data-key=(row.key) {
+            @if let Some(it) = row.actions.first() {
+                button.number type="button" data-number=(row.marker) data-intent=(it.intent)
+                    aria-label=(it.label) title=(it.label) { template { (action::dialog(it)) } }
+            }
+            p.text { @if !change.is_empty() { span.unseen { (change) } } (spans(&row.text)) }
+        }
+    }
+}
+
+/// Its type comes from its own bytes, so nothing that a machine sends can be drawn as SVG.
+fn picture(row: &Row) -> Markup {
+    let bytes = row.picture.as_deref().unwrap_or_default();
+    html! {
+        @if let Some(media) = reins_model::files::picture(bytes) {
+            img alt=(row.plain()) src={ "data:" (media) ";base64," (data_encoding::BASE64.encode(bytes)) };
+        }
     }
 }
 
@@ -120,6 +152,12 @@ fn span(span: &Span) -> Markup {
     } else {
         html! { (span.text) }
     };
+    if let Some(it) = span.syntax {
+        inner = html! { span class=(syntax(it)) { (inner) } };
+    }
+    if span.changed {
+        inner = html! { mark { (inner) } };
+    }
     if span.bold {
         inner = html! { strong { (inner) } };
     }
@@ -184,5 +222,21 @@ fn class(kind: RowKind) -> &'static str {
         RowKind::Ending => "ending",
         RowKind::Run => "run",
         RowKind::Qr => "qr",
+        RowKind::Line => "line",
+        RowKind::Added => "line added",
+        RowKind::Removed => "line removed",
+        RowKind::Picture => "picture",
+    }
+}
+
+fn syntax(syntax: Syntax) -> &'static str {
+    match syntax {
+        Syntax::Keyword => "keyword",
+        Syntax::Quoted => "quoted",
+        Syntax::Comment => "comment",
+        Syntax::Literal => "literal",
+        Syntax::TypeName => "type",
+        Syntax::Function => "function",
+        Syntax::Property => "property",
     }
 }

@@ -55,6 +55,7 @@ struct RowView: View {
         }
         .frame(maxWidth: .infinity, alignment: .leading)
         .opacity(row.dimmed ? 0.55 : 1)
+        .modifier(Packed(kind: row.kind))
     }
 
     private var hasChipsInside: Bool { [.item, .run, .session, .notice, .step, .ending, .card].contains(row.kind) }
@@ -80,6 +81,8 @@ struct RowView: View {
         case .table: Indented(row: row, content: TableBlock(lines: row.table))
         case .rule: Divider().padding(.vertical, 6)
         case .qr: QRCode(row: row)
+        case .line, .added, .removed: SourceLine(row: row, performer: performer)
+        case .picture: PictureBlock(row: row)
         }
     }
 

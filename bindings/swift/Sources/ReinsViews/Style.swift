@@ -2,7 +2,7 @@ import ReinsCore
 import SwiftUI
 
 extension Color {
-    /// The one colour, kept for what needs the person.
+    /// The one colour outside source code, kept for what needs the person.
     static var attention: Color { .orange }
     static var well: Color { Color.primary.opacity(0.07) }
 }

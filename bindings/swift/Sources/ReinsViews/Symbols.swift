@@ -33,6 +33,9 @@ extension Icon {
         case .file: "doc"
         case .workflow: "bolt"
         case .chart: "chart.bar"
+        case .changes: "plus.forwardslash.minus"
+        case .refresh: "arrow.clockwise"
+        case .next: "arrow.right"
         }
     }
 }

@@ -5,17 +5,19 @@ use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use reins_model::files::{
     CodeRow, Content, FileKind, FilePage, FilePath, FolderEntry, Listing, PAGE_FILES, PAGE_ROWS, Place, ROW_BYTES,
+    picture,
 };
 use reins_model::limits::PAGE_BYTES;
 
 use super::Folder;
 use super::colour::{CONTEXT_BYTES, Coloured, row_length, weight};
 use super::inside::{Inside, refusal, relative};
-use crate::disk::blocking;
+use crate::disk::{At, blocking};
 use crate::snapshot::Stamp;
 
 /// As in git, a file with a zero byte this early is binary.
@@ -102,6 +104,36 @@ impl Folder {
         .await
     }
 
+    /// Where a change to `file` would show: under its own name, and where that leads if it is a link that stays inside.
+    /// Each is the folder's real path and one below it. The file need not exist.
+    pub async fn places(&self, file: &FilePath) -> Result<Vec<(PathBuf, PathBuf)>, String> {
+        let (root, path) = (self.dir.clone(), relative(file)?);
+        blocking(move || {
+            let real = root.canonicalize().at(&root)?;
+            let target = Inside::new(&real)?.0.canonicalize(&path).ok().filter(|target| *target != path);
+            Ok([path].into_iter().chain(target).map(|below| (real.clone(), below)).collect())
+        })
+        .await
+    }
+
+    /// A text file's start, up to `bytes`, and whether there is more.
+    pub async fn start(&self, file: &FilePath, bytes: usize) -> Result<(String, bool), String> {
+        let (root, file) = (self.dir.clone(), file.clone());
+        blocking(move || {
+            let opened = Inside::new(&root)?.file(&file)?;
+            let mut start = slice(&opened, 0, bytes as u64 + 1).map_err(|it| refusal(&file, &it))?;
+            if start.iter().take(SNIFFED as usize).any(|&byte| byte == 0) {
+                return Err(format!("{file} is binary, so it cannot be shown as a page."));
+            }
+            let more = start.len() > bytes;
+            if more {
+                start.truncate(start[..bytes].iter().rposition(|&byte| byte == b'\n').map_or(bytes, |end| end + 1));
+            }
+            Ok((String::from_utf8_lossy(&start).into_owned(), more))
+        })
+        .await
+    }
+
     pub async fn open(&self, file: &FilePath, offset: u64) -> Result<Download, String> {
         let (root, file) = (self.dir.clone(), file.clone());
         blocking(move || {
@@ -174,19 +206,4 @@ fn text(opened: &File, file: &FilePath, from: Place) -> io::Result<Content> {
         rows.push(CodeRow { number: place.lines.saturating_add(1), spans });
     }
     Ok(Content::Text { rows, next })
-}
-
-/// By its first bytes, since a name can lie. SVG is left as text, because it can hold scripts.
-fn picture(start: &[u8]) -> Option<&'static str> {
-    let has = |at: usize, magic: &[u8]| start.get(at..).is_some_and(|it| it.starts_with(magic));
-    let kinds = [
-        (has(0, b"\x89PNG\r\n\x1a\n"), "image/png"),
-        (has(0, b"\xff\xd8\xff"), "image/jpeg"),
-        (has(0, b"GIF87a") || has(0, b"GIF89a"), "image/gif"),
-        (has(0, b"RIFF") && has(8, b"WEBP"), "image/webp"),
-        (has(4, b"ftypavif"), "image/avif"),
-        (has(4, b"ftypheic") || has(4, b"ftypheix"), "image/heic"),
-        (has(0, b"BM") && has(6, &[0; 4]), "image/bmp"),
-    ];
-    kinds.into_iter().find_map(|(found, kind)| found.then_some(kind))
 }

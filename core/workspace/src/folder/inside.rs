@@ -45,6 +45,7 @@ pub(super) fn relative(file: &FilePath) -> Result<PathBuf, String> {
 pub(super) fn refusal(file: &FilePath, error: &io::Error) -> String {
     match error.kind() {
         ErrorKind::NotFound => format!("{} is not in the session's folder. Look at the folder again.", shown(file)),
+        ErrorKind::NotADirectory => format!("{} is not a folder, or is not in one.", shown(file)),
         // With no error number, it was not the system that refused.
         ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(file),
         _ => format!("{} could not be read: {error}. Choose another, or use a terminal.", shown(file)),

@@ -36,6 +36,10 @@ impl Folder {
         Folder { dir: dir.into(), path: path.into(), fork: None }
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     pub async fn answer(&self, query: &FilesQuery) -> Result<FilesReply, String> {
         Ok(match query {
             FilesQuery::List { dir, after } => FilesReply::List(self.list(dir, after.as_ref()).await?),

@@ -53,7 +53,10 @@ impl Folder {
                 _ => ChangeKind::Modified,
             };
             bytes += path.as_os_str().len() + renamed_from.map_or(0, |it| it.as_os_str().len());
+            let before = pairs.get(renamed_from.unwrap_or(path)).map_or(&Version::Absent, |(before, _)| before);
+            let after = pairs.get(path).map_or(&Version::Absent, |(_, after)| after);
             files.push(FileChange {
+                version: format!("{before} {after}"),
                 file: repository.served(path),
                 renamed_from: renamed_from.map(|it| repository.served(it)),
                 kind,
