@@ -28,10 +28,11 @@ impl Client {
 
     pub(crate) async fn perform_shell(&self, act: ShellAct, _: &[String]) -> Result<Done, Problem> {
         match act {
-            ShellAct::Close { route } => {
+            ShellAct::Close { board, session, sign_in } => {
+                let route = if sign_in { ShellRoute::SignIn } else { ShellRoute::Terminal }(board, session);
                 self.close_terminal(route).await?;
                 let thread = self.session_of(route)?.thread;
-                Ok(Done::Open { link: Route::Thread(route.session().0, thread).link() })
+                Ok(Done::Open { link: Route::Thread(board, thread).link() })
             }
         }
     }

@@ -25,7 +25,7 @@ pub enum ShellRoute {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ShellAct {
-    Close { route: ShellRoute },
+    Close { board: BoardId, session: SessionId, sign_in: bool },
 }
 
 /// What a device knows of them.

@@ -145,9 +145,11 @@ pub(super) fn page(world: &World, board: &Known, session: &Session, route: Shell
     let title =
         route.terminal(board, session)?.sign_in.map_or("Terminal".into(), |it| format!("Sign In to {}", it.name()));
     let thread = board.facts.get::<Thread>(session.thread)?;
-    let close = Action::new("Close", &Act::Shell { act: ShellAct::Close { route } })
-        .destructive()
-        .confirm("This ends whatever is running in the terminal. Going back leaves it running.".into());
+    let sign_in = matches!(route, ShellRoute::SignIn(..));
+    let close =
+        Action::new("Close", &Act::Shell { act: ShellAct::Close { board: board.id, session: session.id, sign_in } })
+            .destructive()
+            .confirm("This ends whatever is running in the terminal. Going back leaves it running.".into());
     let machine = world.machine_name(board, session.machine).unwrap_or_default();
     let subtitle = words::dotted([&*words::name(&session.handle), machine, &thread.title]);
     Some((Head { subtitle, actions: vec![close], terminal: true, ..Head::titled(title) }, Vec::new()))
