@@ -37,10 +37,11 @@ def rust(pattern, path):
 
 
 def variants(name, source):
-    """Each one's name, and the enum of routes or acts that it wraps, if any."""
+    """Each one's name, and the enum of its own kind that it wraps, if any."""
     body = find(rf"(?s)pub enum {name} {{(}}|.*?\n}})", source)[0]
     found = [] if body == "}" else find(r"(?ms)^    ([A-Z]\w*)(.*?)(?=^    [A-Z/]|\Z)", body)
-    return [(variant, re.search(r"\w+(Route|Act)\b", fields)) for variant, fields in found]
+    kind = "Route" if name.endswith("Route") else "Act"
+    return [(variant, re.search(rf"\w+{kind}\b", fields)) for variant, fields in found]
 
 
 def check_routes(name, source, opened):
