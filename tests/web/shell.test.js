@@ -133,7 +133,7 @@ test("a preview of Vite reloads hot, and has none of the page's authority", { sk
   const thread = await lab.thread(`@fixer Serve the shop\n[[sh ${process.execPath} ${vite}]]`);
   const page = await lab.open();
   await lab.visit(page, thread);
-  await button(screen(page), "Preview").click();
+  await button(screen(page), "Preview…").click();
   const link = page.getByRole("link", { name: "Port 5173" });
   await link.waitFor();
   await look(page, "preview");

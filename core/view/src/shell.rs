@@ -93,7 +93,7 @@ pub(crate) fn page(world: &World, route: &ShellRoute, _: &Clock) -> Option<Page>
 /// The ways to them, for a thread's toolbar and a session's menu.
 pub(crate) fn actions(board: &Known, session: &Session) -> Vec<Action> {
     let terminal = Action::opens("Terminal", Route::Shell(ShellRoute::Terminal(board.id, session.id))).icon(Icon::Run);
-    let preview = Action::opens("Preview", Route::Shell(ShellRoute::Preview(board.id, session.id))).icon(Icon::Fetch);
+    let preview = Action::opens("Preview…", Route::Shell(ShellRoute::Preview(board.id, session.id))).icon(Icon::Fetch);
     std::iter::once(terminal).chain(may_serve(session).then_some(preview)).collect()
 }
 

@@ -83,7 +83,7 @@ struct ShellTests {
         try await inLab { lab in
             let phone = try await lab.phone(pairedWith: lab.mac())
             let thread = try await phone.chat("[[sh /usr/bin/python3 -m http.server --bind 127.0.0.1 8123]]")
-            try await thread.tap("Preview")
+            try await thread.tap("Preview…")
             let preview = try await phone.open(thread.model.performer.over)
             let row = try await preview.row { $0.text.first?.text == "Port 8123" }
             #expect(row.text.first?.link?.contains("localhost:") == true)
