@@ -34,8 +34,6 @@ pub struct TerminalKey {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TerminalStart {
     pub place: Workplace,
-    /// Where the session last ran, or else its project.
-    pub dir: String,
     pub rows: u16,
     pub columns: u16,
     pub dark: bool,

@@ -86,10 +86,8 @@ impl Shared {
         let Some((size, theme, starts)) = self.console().wanted() else { return Ok(()) };
         let place = client.read(|world| reins_rules::folder_of(&world.board(route.session().0)?.facts, &session));
         let place = place.ok_or_else(|| Problem::new("That session's project has been removed."))?;
-        let dir = session.folder.unwrap_or_else(|| place.project.clone());
         let start = starts.then_some(TerminalStart {
             place,
-            dir,
             rows: size.rows,
             columns: size.columns,
             dark: theme == Theme::Dark,

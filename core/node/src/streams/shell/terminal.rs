@@ -51,7 +51,7 @@ impl Shell {
 }
 
 fn launch(home: &Home, key: TerminalKey, start: &TerminalStart) -> Result<Launch, String> {
-    let (_, path) = whereabouts::folder(home, &start.place)?;
+    let (folder, path) = whereabouts::folder(home, &start.place)?;
     let program = match key.sign_in {
         None => Program::LoginShell,
         Some(runtime) => {
@@ -65,7 +65,7 @@ fn launch(home: &Home, key: TerminalKey, start: &TerminalStart) -> Result<Launch
     let inherited = std::env::vars_os().filter(|(name, _)| name != MARKER && name != "PATH");
     Ok(Launch {
         program,
-        dir: start.dir.clone().into(),
+        dir: folder.dir().to_owned(),
         environment: inherited.chain([("PATH".into(), path)]).collect(),
         size: Size { rows: start.rows, columns: start.columns }.clamped(),
         theme: if start.dark { Theme::Dark } else { Theme::Light },
