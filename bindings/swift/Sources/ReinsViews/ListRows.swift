@@ -25,7 +25,7 @@ struct Summary: View {
         HStack(alignment: .firstTextBaseline, spacing: 8) {
             RowIcon(row: row)
             VStack(alignment: .leading, spacing: 2) {
-                Text(row.plain).foregroundStyle(isQuiet ? Color.secondary : Color.primary)
+                Styled(row.text).text.foregroundStyle(isQuiet ? Color.secondary : Color.primary)
                 Quiet(row.detail)
                 Chips(row: row)
             }

@@ -146,9 +146,9 @@ struct Styled: View {
         self.spans = spans
     }
 
-    var body: some View {
-        Text(spans.reduce(into: AttributedString()) { $0.append(attributed($1)) }).textSelection(.enabled)
-    }
+    var body: some View { text.textSelection(.enabled) }
+
+    var text: Text { Text(spans.reduce(into: AttributedString()) { $0.append(attributed($1)) }) }
 
     private func attributed(_ span: ReinsCore.Span) -> AttributedString {
         var intent: InlinePresentationIntent = []

@@ -142,7 +142,7 @@ fn each_status_offers_at_least_the_actions_that_it_should() {
 }
 
 /// The ways into a session's folder.
-const NOT_OF_A_STATUS: [&str; 3] = ["Changes", "Files", "Terminal"];
+const NOT_OF_A_STATUS: [&str; 4] = ["Changes", "Files", "Terminal", "Preview"];
 
 #[test]
 fn a_row_has_its_labels_two_of_them_on_a_phone_and_its_mark_in_needs_you() {
