@@ -17,8 +17,10 @@ use crate::feed::{self, Feed};
 use crate::ledger::{Ledger, Touch};
 use node_link::NodeLink;
 
-/// How long steps and streamed text may wait to share a commit.
+/// How long steps may wait to share a commit.
 const LINGER_MS: i64 = 50;
+/// Streamed text waits longer, so that a card seldom finds the disk busy with it. A node spools it after 250 ms.
+const TEXT_LINGER_MS: i64 = 150;
 
 /// After a [`StoreError`] from anything that takes the time, a board is dropped without a commit.
 pub struct Board {
@@ -184,7 +186,12 @@ impl Board {
         if number <= node.heard {
             return Ok(());
         }
-        let (machine, due) = (node.machine, if event.is_provisional() { now + LINGER_MS } else { now });
+        let linger = match event {
+            Event::Session { report: Report::Text { .. }, .. } => TEXT_LINGER_MS,
+            _ if event.is_provisional() => LINGER_MS,
+            _ => 0,
+        };
+        let (machine, due) = (node.machine, now + linger);
         self.ledger.hear(machine, number, due);
         node.heard = number;
         node.reconciled |= matches!(event, Event::Holding { .. });

@@ -9,6 +9,8 @@ use reins_model::*;
 use reins_rules::{Carry, Decision, Directive, Write};
 use reins_store::{Batch, Store, StoreError};
 
+use crate::tails::Tails;
+
 type Result<T> = std::result::Result<T, StoreError>;
 
 const EPOCHS: &str = "epochs";
@@ -31,6 +33,7 @@ pub(crate) struct Ledger {
     last_order: u64,
     heard: BTreeMap<MachineId, u64>,
     pub(crate) pending: Batch,
+    tails: Tails,
     /// Why the last commit failed, if it did.
     pub(crate) stalled: Option<String>,
     /// Goes up when what nodes are to look out for may have changed.
@@ -75,6 +78,7 @@ impl Ledger {
         past.drain(..past.len().saturating_sub(EPOCHS_KEPT));
         store.set(EPOCHS, &[&past[..], &[Cursor { epoch, version }]].concat())?;
         Ok(Ledger {
+            tails: Tails::recover(&mut store)?,
             facts,
             store,
             epoch,
@@ -126,6 +130,7 @@ impl Ledger {
             let changed = std::mem::take(&mut self.changed).into_iter();
             batch.facts =
                 changed.map(|key| (self.facts.record(key), reins_rules::is_urgent(&self.facts, key))).collect();
+            self.tails.fill(&mut batch);
             batch.version = self.version + u64::from(!batch.facts.is_empty());
             self.heard.iter().for_each(|(machine, number)| batch.set(&heard_name(*machine), number));
             (self.due, self.pending_bytes) = (None, 0);
@@ -239,9 +244,11 @@ impl Ledger {
             .collect()
     }
 
-    /// The entry as it is now, if that is not yet on disk.
+    /// The entry as it is now, if its row is not yet that.
     pub(crate) fn unwritten_entry(&self, thread: ThreadId, position: Position) -> Option<&Entry> {
-        self.unwritten().find_map(|batch| batch.entries.get(&(thread, position)))
+        self.tails
+            .get((thread, position))
+            .or_else(|| self.unwritten().find_map(|batch| batch.entries.get(&(thread, position))))
     }
 
     pub(crate) fn output(&self, thread: ThreadId, position: Position) -> Result<Option<String>> {
@@ -270,9 +277,11 @@ impl Ledger {
 
     fn amend(&mut self, thread: ThreadId, position: Position, amendment: Amendment) -> Result<Option<Touch>> {
         let key = (thread, position);
-        let found = match self.pending.entries.remove(&key) {
-            None => self.entry(thread, position)?,
-            found => found,
+        let is_pending = self.pending.entries.contains_key(&key);
+        let (found, uncommitted) = match (self.pending.entries.remove(&key), self.tails.take(key)) {
+            (None, None) => (self.entry(thread, position)?, None),
+            (None, Some((entry, from))) => (Some(entry), from),
+            (found, _) => (found, None),
         };
         let Some(mut entry) = found else { return Ok(None) };
         let text_from = match (&entry.body, &amendment) {
@@ -284,7 +293,10 @@ impl Ledger {
         };
         entry.amend(&amendment);
         let touch = entry.is_provisional().then_some(Touch { thread, position, text_from });
-        self.pending.entries.insert(key, entry);
+        match text_from.filter(|_| !is_pending) {
+            Some(from) => self.tails.keep(key, entry, uncommitted.unwrap_or(from)),
+            None => _ = self.pending.entries.insert(key, entry),
+        }
         if let Amendment::EndStep { output, .. } = amendment
             && !output.is_empty()
         {

@@ -12,6 +12,7 @@ mod search;
 mod serve;
 mod server;
 mod streams;
+mod tails;
 
 pub use board::{Board, LinkId, Welcomed};
 pub use server::{NodeChannel, RelayRequests, Server};

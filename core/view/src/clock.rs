@@ -40,9 +40,10 @@ impl Clock {
 
     /// How long it has been since `start`: "7:12".
     pub(crate) fn since(&self, start: Time) -> String {
-        let seconds = (self.now - start).max(0) / 1000;
-        self.changes_at(start + (seconds + 1) * 1000);
-        span(seconds)
+        // Every such count moves on the same second, so that a hundred of them are one redraw and not a hundred.
+        let second = Time(self.now.0 / 1000 * 1000);
+        self.changes_at(second + 1000);
+        span((second - start).max(0) / 1000)
     }
 
     /// How long there is until `end`, if it has not come.

@@ -102,11 +102,14 @@ impl Tree {
     pub(super) fn members(&mut self) -> Vec<Row> {
         let rows = self.table.rows();
         let mut strangers = HashSet::new();
+        // Nothing that a run started is older than its supervisor.
+        let root = rows.iter().find(|row| self.rooted_here && row.name.pid == self.this);
+        let oldest = root.map_or(0, |root| root.name.started);
         for row in rows.iter().filter(|row| row.name.pid != self.this) {
             if self.known.contains(&row.name) {
                 continue;
             }
-            if !self.strangers.contains(&row.name) && self.is_marked(row.name.pid) {
+            if row.name.started >= oldest && !self.strangers.contains(&row.name) && self.is_marked(row.name.pid) {
                 self.known.insert(row.name);
             } else {
                 strangers.insert(row.name);
