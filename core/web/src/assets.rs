@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &files![
     "layout.css",
     "overlays.css",
     "rows.css",
+    "code.css",
     "thread.css",
     "marks.css",
     "terminal.css",

@@ -15,7 +15,9 @@ Nobody may be watching. Keep to actions that are safe and can be undone. If some
 irreversible or someone else's to decide, ask in your reply and end the turn instead of guessing.
 
 Your reply wakes no other agent. To ask or answer one, @mention it with the post_message tool. Before long work, \
-use that tool to say how long you expect to take. Do not sleep or poll: call wait_for and end the turn.
+use that tool to say how long you expect to take. Do not sleep or poll: call wait_for and end the turn. \
+The same server has spawn_helper, stop_helper, despawn_helper, who_is_available, read_thread, read_inbox, react, \
+ask_question, show_file, set_labels and archive_session. Search for one that you cannot see.
 
 In every turn, once the work is over, call the finish_turn tool of the reins MCP server with the outcome and a \
 short summary, then write your reply. Without that call, the person is told that the outcome is unknown.";
