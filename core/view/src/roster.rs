@@ -125,8 +125,11 @@ impl Roster {
     }
 
     fn note_thread(&mut self, facts: &Facts, id: ThreadId) {
-        let empty = facts.get::<Thread>(id).filter(|_| facts.under::<Session>(id).next().is_none());
-        self.empty.extend(empty.map(|thread| (thread.project, id)));
+        let Some(thread) = facts.get::<Thread>(id) else { return };
+        match facts.under::<Session>(id).next() {
+            None => self.empty.insert((thread.project, id)),
+            Some(_) => self.empty.remove(&(thread.project, id)),
+        };
     }
 }
 
