@@ -46,9 +46,9 @@ async function reviewing(t, edit) {
 }
 
 test("a diff is read and commented on, and what was reviewed is committed and pushed", async (t) => {
-  const { lab, page, git, write, thread, follow } = await reviewing(t, (write) => {
-    write("src/cart.ts", CART.replace("sum - discount;", 'Math.max(0, sum - discount); // "never" below zero'));
-    write("src/tag.html", "<script>alert(1)</script>\n");
+  const { lab, page, git, write, thread, follow } = await reviewing(t, (put) => {
+    put("src/cart.ts", CART.replace("sum - discount;", 'Math.max(0, sum - discount); // "never" below zero'));
+    put("src/tag.html", "<script>alert(1)</script>\n");
   });
   await sees(page, "2 files · +2 −1");
   await look(page, "changes");
@@ -89,10 +89,10 @@ test("a diff is read and commented on, and what was reviewed is committed and pu
 });
 
 test("files are browsed and paged, and a page follows its file and says when it cannot", async (t) => {
-  const { lab, page, write, follow } = await reviewing(t, (write) => {
-    write("docs/plan.md", "# Plan\n\n- [x] Find the bug\n");
-    write("long, #1?.txt", Array.from({ length: 600 }, (_, index) => `row ${index + 1}\n`).join(""));
-    write("app.bin", Buffer.alloc(3000));
+  const { lab, page, write, follow } = await reviewing(t, (put) => {
+    put("docs/plan.md", "# Plan\n\n- [x] Find the bug\n");
+    put("long, #1?.txt", Array.from({ length: 600 }, (_, index) => `row ${index + 1}\n`).join(""));
+    put("app.bin", Buffer.alloc(3000));
   });
   await button(screen(page), "Files").click();
   await sees(page, "2.9 KiB");

@@ -246,7 +246,8 @@ async fn every_response_carries_the_content_policy() {
         let policy = answer.head.lines().find_map(|line| line.strip_prefix("content-security-policy: ")).unwrap();
         assert!(policy.starts_with("default-src 'none';") && policy.contains("frame-ancestors 'none'"));
         let sources = policy.split("; ").filter_map(|directive| directive.split_once("-src "));
-        assert!(sources.clone().count() > 1 && sources.clone().all(|(_, it)| it == "'self'" || it == "'none'"));
+        let is_own = |source| matches!(source, (_, "'self'" | "'none'") | ("img", "'self' data:"));
+        assert!(sources.clone().count() > 1 && sources.clone().all(is_own));
     }
 }
 

@@ -60,7 +60,9 @@ fn text_stays_text_wherever_it_is_drawn() {
         composer: Some(Composer { placeholder: text(), send: action.clone(), others: vec![action.clone()] }),
         ..Head::default()
     };
-    let drawn = crate::head::head(&head);
+    let mut drawn = crate::head::head(&head);
+    // It holds no text until the script fills it.
+    assert_eq!(drawn["slots"].as_object_mut().unwrap().remove("terminal").unwrap(), "");
     let suggestions = crate::action::suggestions(&[Suggestion { label: text(), text: text() }]).0;
     for html in drawn["slots"].as_object().unwrap().values().map(|it| it.as_str().unwrap()).chain([&*suggestions]) {
         assert!(html.contains("&quot;&gt;&lt;evil a=&quot;b&quot;&gt;"), "{html}");
