@@ -188,22 +188,31 @@ impl Supervisor {
     fn end_tree(&mut self) {
         let members = self.tree.members();
         let helpers = leftovers::helpers(&members, self.runtime.as_raw_pid());
-        let (runtime, commands): (Vec<_>, Vec<_>) = members.iter().partition(|row| helpers.contains(&row.name.pid));
+        let (runtime, commands): (Vec<Row>, Vec<Row>) = members.iter().partition(|row| helpers.contains(&row.name.pid));
         // Commands go first: as Codex leaves it kills its sandbox, whose placeholder folders then stay in the project.
         // Frozen meanwhile, the runtime cannot take its next step.
         self.tree.signal(&runtime, Signal::STOP);
         self.tree.signal(&commands, Signal::TERM);
-        self.allow_grace(|row| !helpers.contains(&row.name.pid));
+        // Commands may start others to clean up, so these are looked for afresh. With none, there is nothing to wait for.
+        if !commands.is_empty() {
+            self.allow_grace(|tree| tree.descendants().iter().any(|row| !helpers.contains(&row.name.pid)));
+        }
         self.tree.signal(&runtime, Signal::TERM);
         self.tree.signal(&runtime, Signal::CONT);
-        self.allow_grace(|row| helpers.contains(&row.name.pid));
+        // A reading of the whole table costs more with each process on the machine. Only without a subreaper is one
+        // needed here, to follow what the runtime forks.
+        let subreaper = self.subreaper;
+        self.allow_grace(|tree| match subreaper {
+            true => runtime.iter().any(|row| tree.is_alive(row.name)),
+            false => tree.descendants().iter().any(|row| helpers.contains(&row.name.pid)),
+        });
         self.tree.kill();
         self.reap();
     }
 
-    fn allow_grace(&mut self, is_leaving: impl Fn(&Row) -> bool) {
+    fn allow_grace(&mut self, is_leaving: impl Fn(&mut Tree) -> bool) {
         let deadline = Instant::now() + GRACE;
-        while self.tree.descendants().iter().any(&is_leaving) && Instant::now() < deadline {
+        while is_leaving(&mut self.tree) && Instant::now() < deadline {
             // A full pipe would keep the runtime from leaving.
             self.read_stderr();
             std::thread::sleep(Duration::from_millis(5));

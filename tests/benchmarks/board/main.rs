@@ -123,6 +123,8 @@ fn row(name: &str, base: &mut [f64], other: &mut [f64]) -> f64 {
 
 /// A device that draws All Sessions and one thread, until it is killed.
 async fn watch(folder: &Path, code: &str) {
+    // A real one has a processor of its own, so its drawing must not hold up the host or the device that is timed.
+    rustix::process::nice(19).unwrap();
     let client = open(folder);
     client.pair(code).await.unwrap();
     let any = client.when(|world| {

@@ -193,9 +193,13 @@ impl Tree {
         })
     }
 
+    pub(super) fn is_alive(&mut self, name: Name) -> bool {
+        self.table.row(name.pid).is_some_and(|row| row.name == name)
+    }
+
     fn send(&mut self, name: Name, signal: Signal) -> rustix::io::Result<()> {
         match Pid::from_raw(name.pid) {
-            Some(pid) if self.table.row(name.pid).is_some_and(|row| row.name == name) => kill_process(pid, signal),
+            Some(pid) if self.is_alive(name) => kill_process(pid, signal),
             _ => Ok(()),
         }
     }
