@@ -43,21 +43,39 @@ pub struct Used {
     pub memory: u64,
 }
 
-/// Straight from `/proc`, which keeps nothing in memory and has finer start times than `sysinfo`.
+/// Straight from `/proc`, which keeps little in memory and has finer start times than `sysinfo`.
 #[cfg(target_os = "linux")]
 mod procfs {
+    use std::collections::HashSet;
     use std::fs;
+    use std::os::unix::fs::DirEntryExt;
     use std::path::PathBuf;
 
     use super::{Name, Row, Used};
 
     #[derive(Default)]
-    pub(crate) struct Table(());
+    pub(crate) struct Table {
+        /// The processes that were too old at the last reading, by id and by the inode of their folder, which is new
+        /// when an id is used again.
+        old: HashSet<(i32, u64)>,
+    }
 
     impl Table {
-        pub(crate) fn rows(&mut self) -> Vec<Row> {
-            let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-            entries.filter_map(|entry| self.row(entry.file_name().to_str()?.parse().ok()?)).collect()
+        /// Those that started no earlier than `oldest`, which is the same at each call.
+        pub(crate) fn rows(&mut self, oldest: u64) -> Vec<Row> {
+            let (mut rows, was_old) = (Vec::new(), std::mem::take(&mut self.old));
+            for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+                let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
+                let key = (pid, entry.ino());
+                let is_old = was_old.contains(&key)
+                    || self.row(pid).is_some_and(|row| {
+                        rows.extend((row.name.started >= oldest).then_some(row));
+                        row.name.started < oldest
+                    });
+                // The kernel gives 1 when it has made no inode.
+                self.old.extend((is_old && key.1 > 1).then_some(key));
+            }
+            rows
         }
 
         pub(crate) fn row(&mut self, pid: i32) -> Option<Row> {
@@ -120,11 +138,11 @@ mod portable {
     pub(crate) struct Table(Option<System>);
 
     impl Table {
-        pub(crate) fn rows(&mut self) -> Vec<Row> {
+        pub(crate) fn rows(&mut self, oldest: u64) -> Vec<Row> {
             self.0 = self.0.take().or_else(|| System::new().ok());
             let Some(system) = &mut self.0 else { return Vec::new() };
             system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics());
-            system.processes().values().filter_map(row).collect()
+            system.processes().values().filter_map(row).filter(|row| row.name.started >= oldest).collect()
         }
 
         pub(crate) fn row(&mut self, pid: i32) -> Option<Row> {
@@ -193,11 +211,15 @@ mod tests {
         let pid = child.id().cast_signed();
         let (mut native, mut portable) = (Table::default(), portable::Table::default());
 
-        let row = portable.rows().into_iter().find(|row| row.name.pid == pid).unwrap();
+        let row = portable.rows(0).into_iter().find(|row| row.name.pid == pid).unwrap();
         let native_row = native.row(pid).unwrap();
         assert_eq!(portable.row(pid), Some(row));
         assert_eq!((row.parent, row.session), (std::process::id().cast_signed(), native_row.session));
         assert_eq!(native_row.parent, row.parent);
+        for _ in 0..2 {
+            let young = native.rows(native_row.name.started);
+            assert!(young.contains(&native_row) && young.iter().all(|row| row.name.started >= native_row.name.started));
+        }
         for arguments in [portable.arguments(pid), native.arguments(pid)] {
             assert_eq!(arguments[1..], ["-c", script]);
         }

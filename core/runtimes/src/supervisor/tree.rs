@@ -39,6 +39,8 @@ pub(crate) struct Tree {
     this: i32,
     /// Whether this process's own children belong.
     rooted_here: bool,
+    /// No member started before this. Nothing that a run starts is older than its supervisor.
+    oldest: u64,
     /// Once a member, always one: that is how a process is followed after it loses both parent and marker.
     known: HashSet<Name>,
     /// Read and found unmarked, so that following a run does not read every environment on the machine each time.
@@ -52,13 +54,16 @@ impl Tree {
             marker,
             this: std::process::id().cast_signed(),
             rooted_here: false,
+            oldest: 0,
             known: HashSet::new(),
             strangers: HashSet::new(),
         }
     }
 
     pub(super) fn below_this_process(marker: Marker) -> Tree {
-        Tree { rooted_here: true, ..Tree::marked(marker) }
+        let mut tree = Tree::marked(marker);
+        let oldest = tree.table.row(tree.this).map_or(0, |this| this.name.started);
+        Tree { rooted_here: true, oldest, ..tree }
     }
 
     /// Kills every member, and returns when they are gone. One that refuses signals (under `sudo`) is left.
@@ -100,16 +105,13 @@ impl Tree {
 
     /// The marked processes, the known ones and their descendants, oldest first.
     pub(super) fn members(&mut self) -> Vec<Row> {
-        let rows = self.table.rows();
+        let rows = self.table.rows(self.oldest);
         let mut strangers = HashSet::new();
-        // Nothing that a run started is older than its supervisor.
-        let root = rows.iter().find(|row| self.rooted_here && row.name.pid == self.this);
-        let oldest = root.map_or(0, |root| root.name.started);
         for row in rows.iter().filter(|row| row.name.pid != self.this) {
             if self.known.contains(&row.name) {
                 continue;
             }
-            if row.name.started >= oldest && !self.strangers.contains(&row.name) && self.is_marked(row.name.pid) {
+            if !self.strangers.contains(&row.name) && self.is_marked(row.name.pid) {
                 self.known.insert(row.name);
             } else {
                 strangers.insert(row.name);
@@ -121,7 +123,7 @@ impl Tree {
 
     /// The known processes and their descendants. Under a subreaper, that is everything the runtime forked.
     pub(super) fn descendants(&mut self) -> Vec<Row> {
-        let rows = self.table.rows();
+        let rows = self.table.rows(self.oldest);
         self.follow_parents(rows)
     }
 

@@ -49,7 +49,7 @@ impl Processes {
     }
 
     pub(super) fn terminals(&mut self, runtime: Runtime) -> Vec<Terminal> {
-        let mut rows = self.0.rows();
+        let mut rows = self.0.rows(0);
         rows.sort_by_key(|row| row.name);
         let mut terminals: Vec<Terminal> = Vec::new();
         for row in rows {
