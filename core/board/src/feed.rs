@@ -176,3 +176,34 @@ fn freshen(ledger: &Ledger, thread: ThreadId, stored: Vec<Entry>) -> Vec<Entry> 
 fn provisional(ledger: &Ledger, thread: ThreadId, position: Position) -> Option<&Entry> {
     ledger.unwritten_entry(thread, position).filter(|entry| entry.is_provisional())
 }
+
+#[cfg(test)]
+mod tests {
+    use reins_rules::Decision;
+    use reins_store::Store;
+
+    use super::*;
+
+    #[test]
+    fn a_change_to_one_session_is_as_many_bytes_among_ten_thousand_as_among_a_hundred() {
+        let bytes = |sessions: u64| {
+            let mut ledger = Ledger::open(Store::in_memory().unwrap(), 0).unwrap();
+            let mut feed = Feed::new(&ledger, None, None);
+            let mut change = |count: u64, unread: bool| {
+                let mut decision = Decision::default();
+                (0..count).for_each(|id| {
+                    decision.put.put(Session { id: SessionId(id), unread, ..Session::default() }.into())
+                });
+                ledger.apply(decision, drop).unwrap();
+                let batch = ledger.batch();
+                ledger.store.commit(&batch).unwrap();
+                ledger.committed();
+                codec::encode(&feed.poll(&ledger).unwrap()).len()
+            };
+            let (all, one) = (change(sessions, false), change(1, true));
+            assert!(all > 50 * one);
+            one
+        };
+        assert_eq!(bytes(10_000), bytes(100));
+    }
+}
