@@ -142,7 +142,7 @@ async fn nothing_outside_is_served_and_a_pipe_does_not_hang() {
         says(&list(&rig, dir).await.unwrap_err(), "outside the session's folder");
     }
     says(&rows(&rig, "pipe").await.unwrap_err(), "not a regular file");
-    says(&list(&rig, "pipe").await.unwrap_err(), "could not be read");
+    says(&list(&rig, "pipe").await.unwrap_err(), "is not a folder");
     says(&rows(&rig, "none").await.unwrap_err(), "is not in the session's folder");
     assert_eq!(rows(&rig, "in").await.unwrap().len(), 3);
 }
